@@ -1,0 +1,1 @@
+"""Import, statistics, fitting, comparison, figures and reports."""

@@ -1,0 +1,1 @@
+"""Experiments on cooperation and social exchange: lab sessions, pilots and model fits."""

@@ -1,0 +1,71 @@
+"""Options and output that several commands share."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from games.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+DEFAULT_STUDY = Path("study")
+
+GameName = Annotated[str, typer.Argument(metavar="ipd|network", help="The game.")]
+OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+Workers = Annotated[int | None, typer.Option(min=1, help="Processes to use.", show_default="all cores")]
+RayAddress = Annotated[str | None, typer.Option("--ray", metavar="ADDRESS", help="Run on this Ray cluster.")]
+Study = Annotated[
+    Path | None, typer.Option(help="The study folder with your own models.", show_default="this folder, or ./study")
+]
+PopulationFile = Annotated[Path | None, typer.Option(help="A population.json from `fit`, for `fitted` bots.")]
+Payoffs = Annotated[
+    str | None, typer.Option(help="T,R,P,S; in the network, AB=reward/punishment,... for all eight links.")
+]
+
+DataFiles = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Traces, or tables from elsewhere.")]
+ColumnMap = Annotated[str | None, typer.Option("--map", metavar="ROLE=COLUMN,...", help="For data from elsewhere.")]
+DataLevel = Annotated[str | None, typer.Option("--level", help="What people saw, for data from elsewhere.")]
+Cooperate = Annotated[str | None, typer.Option(metavar="VALUE", help="How cooperation is spelt, if not C.")]
+
+
+def load_own_models(study: Path | None) -> None:
+    """Register the models of the study that was named, or else of the one at hand."""
+    from model_bots.registry import load_models
+
+    if study is not None and not study.is_dir():
+        raise InputError(f"There is no study folder {str(study)!r}.")
+    load_models(study or (Path() if Path("settings.py").exists() and Path("models").is_dir() else DEFAULT_STUDY))
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    """A `progress(done, total)` callback that draws a bar on the terminal."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def print_table(table: "pd.DataFrame", title: str | None = None) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    shown = Table(title=title and Text(title), box=box.SIMPLE_HEAD, title_justify="left", pad_edge=False)
+    for name, column in table.items():
+        shown.add_column(Text(str(name)), justify="right" if column.dtype.kind in "iuf" else "left", overflow="fold")
+    for row in table.itertuples(index=False):
+        shown.add_row(
+            *(Text(f"{cell:.3f}".replace("nan", "") if isinstance(cell, float) else str(cell)) for cell in row)
+        )
+    console = Console()
+    (console if console.is_terminal else Console(width=200)).print(shown)

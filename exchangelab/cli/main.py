@@ -1,0 +1,25 @@
+"""The `exchangelab` command."""
+
+import sys
+
+import typer
+
+from exchangelab.cli import fit, lab, models, pilot, power, recover, replicate, strategies
+from games.errors import InputError
+
+app = typer.Typer(
+    help="Run, pilot and model experiments on cooperation and social exchange.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for module in (lab, models, pilot, replicate, fit, strategies, recover, power):
+    app.add_typer(module.commands)
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)

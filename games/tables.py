@@ -1,0 +1,84 @@
+"""Writing tables so that text stays text in a spreadsheet and a failed write destroys nothing."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from games.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
+
+
+def guard(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def unguard(text: str) -> str:
+    """Undo `guard`."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def table_path(path: str | Path) -> Path:
+    """Check an output path before any long work is done for it."""
+    path = Path(path)
+    if path.suffix.lower() not in (".csv", ".parquet") or path.is_dir():
+        raise InputError(f"Cannot write a table to {str(path)!r}: name a file that ends in .csv or .parquet.")
+    return path
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A scratch path that becomes `path` only once the block has succeeded."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.partial")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_table(table: "pd.DataFrame", path: str | Path) -> None:
+    """Write CSV or Parquet, by the path's ending."""
+    write_parts([table], path)
+
+
+def write_parts(parts: "Iterable[pd.DataFrame]", path: str | Path) -> None:
+    """Write one table that comes in parts, holding only one part in memory."""
+    path = table_path(path)
+    write = _write_csv if path.suffix.lower() == ".csv" else _write_parquet
+    with replacing(path) as scratch:
+        write(parts, scratch)
+
+
+def _write_csv(parts: "Iterable[pd.DataFrame]", path: Path) -> None:
+    def guard_cell(cell: Any) -> Any:
+        return guard(cell) if isinstance(cell, str) else cell
+
+    with path.open("w", encoding="utf-8", newline="") as file:
+        for number, part in enumerate(parts):
+            guarded = part.apply(lambda column: column if column.dtype.kind in "biuf" else column.map(guard_cell))
+            guarded.rename(columns=guard_cell).to_csv(file, index=False, header=number == 0, lineterminator="\n")
+
+
+def _write_parquet(parts: "Iterable[pd.DataFrame]", path: Path) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    text = pa.dictionary(pa.int32(), pa.string())
+    with ExitStack() as stack:
+        writer = None
+        for part in parts:
+            table = pa.Table.from_pandas(part, preserve_index=False)
+            if writer is None:
+                fields = [
+                    field.with_type(text) if pa.types.is_dictionary(field.type) else field for field in table.schema
+                ]
+                writer = stack.enter_context(pq.ParquetWriter(path, pa.schema(fields), write_statistics=False))
+            writer.write_table(table.cast(writer.schema))

@@ -1,0 +1,103 @@
+"""What a model is: one definition that serves live play, pilots and likelihoods."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, ClassVar
+
+import numpy as np
+
+from games.arrays import Bools, Floats, Ints
+from games.levels import Level
+from games.view import Briefing, Observation
+from model_bots.noise import Noise
+from model_bots.parameters import Number, Option, Parameter, Value
+
+
+class Model(ABC):
+    """A batch of `n` seats played by one rule. State is arrays whose last axis runs over the seats.
+
+    `probabilities` changes no state, and `learn` draws no random numbers.
+    """
+
+    name: ClassVar[str]
+    source: ClassVar[str] = ""
+    games: ClassVar[tuple[str, ...]] = ("ipd", "network")
+    # The lowest level that shows what the model needs.
+    level: ClassVar[Level] = Level.NONSOCIAL
+    # Defaults that differ from the parameters' declared ones. This is how a subclass makes a preset.
+    preset: ClassVar[Mapping[str, Value]] = {}
+    # The parameters that `fit` estimates unless told otherwise. None means every Number.
+    free: ClassVar[tuple[str, ...] | None] = None
+    # The state that survives from one match to the next. All other arrays go back to what `start` makes.
+    keeps: ClassVar[tuple[str, ...]] = ()
+
+    lapse = Number("chance of a uniformly random move", 0.0, search=(0.0001, 1.0), log=True)
+
+    def __init__(self, briefing: Briefing, values: Mapping[str, Any]) -> None:
+        """`values` are checked by `Spec`. A Number may be given once, or once for each seat."""
+        self.briefing = briefing
+        self.n = len(briefing.best)
+        self._values = {**self.defaults(briefing.level), **values}
+        for name, parameter in self.parameters().items():
+            value = self._values[name]
+            setattr(self, name, np.full(self.n, value, dtype=float) if isinstance(parameter, Number) else value)
+        self._lapses = bool(self.lapse.any())
+        self.start()
+
+    @classmethod
+    @cache
+    def parameters(cls) -> dict[str, Parameter]:
+        names = [name for base in reversed(cls.__mro__) for name in vars(base)]
+        declared = {name: getattr(cls, name) for name in sorted(names, key=lambda name: name == "lapse")}
+        return {name: value for name, value in declared.items() if isinstance(value, Number | Option)}
+
+    @classmethod
+    def defaults(cls, level: Level) -> dict[str, Value]:
+        """The values used where none are given."""
+        return {name: parameter.default for name, parameter in cls.parameters().items()} | dict(cls.preset)
+
+    @classmethod  # noqa: B027
+    def check(cls, values: Mapping[str, Value], game: str) -> None:
+        """Raise an InputError for values that are each in range but do not go together, or with this game."""
+
+    def start(self) -> None:  # noqa: B027
+        """Set up the state for a first round, from `self.briefing` and the parameters."""
+
+    @abstractmethod
+    def probabilities(self, noise: Noise) -> Floats:
+        """The chance of each action, shaped (action, seat), before lapses."""
+
+    def learn(self, seen: Observation) -> None:  # noqa: B027
+        """Take in a round. `seen.action` is what the seat did, which need not be what the model would have done."""
+
+    def policy(self, noise: Noise) -> Floats:
+        """The chance of each action, lapses included."""
+        chances = self.probabilities(noise)
+        return chances + self.lapse * (1 / len(chances) - chances) if self._lapses else chances
+
+    def next_match(self, briefing: Briefing, starting: Bools) -> None:
+        """Begin a new match in the `starting` seats, and leave the others as they are."""
+        self.briefing = briefing
+        for name, fresh in vars(type(self)(briefing, self._values)).items():
+            if isinstance(fresh, np.ndarray) and name not in self.keeps and name not in self._values:
+                setattr(self, name, np.where(starting, fresh, getattr(self, name)))
+
+
+def cooperate_with(chance: Floats | Bools) -> Floats:
+    """Probabilities for the prisoner's dilemma, from each seat's chance of cooperating."""
+    both = np.empty((2, len(chance)))
+    both[0] = chance
+    np.subtract(1.0, both[0], out=both[1])
+    return both
+
+
+def certainly(actions: Ints, n_actions: int) -> Floats:
+    """Probabilities for seats that are sure to take these actions."""
+    return (np.arange(n_actions)[:, None] == actions).astype(float)
+
+
+def softmax(scores: Floats) -> Floats:
+    """Probabilities in proportion to exp(score)."""
+    weights = np.exp(scores - scores.max(axis=0))
+    return weights / weights.sum(axis=0)

@@ -1,0 +1,119 @@
+"""A fitted population: how a model's parameters vary over people. It is plain data, and names no participant."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from games.arrays import Floats, Keys
+from games.errors import InputError
+from games.tables import replacing
+from model_bots.noise import PlayNoise
+from model_bots.parameters import Number, Value
+
+FORMAT_VERSION = 1
+
+
+class _Data(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Scale(_Data):
+    """Maps the real line to a parameter's range, through a position from 0 to 1 given by the logistic function."""
+
+    name: str
+    low: float
+    high: float
+    log: bool = False
+
+    @classmethod
+    def of(cls, name: str, parameter: Number) -> Self:
+        low, high = parameter.search or (parameter.low, parameter.high)
+        return cls(name=name, low=low, high=high, log=parameter.log)
+
+    @model_validator(mode="after")
+    def _is_a_range(self) -> Self:
+        if self.low >= self.high or (self.log and self.low <= 0):
+            raise ValueError(f"{self.name} cannot range from {self.low} to {self.high}")
+        return self
+
+    def value_at(self, position: Floats) -> Floats:
+        if self.log:
+            return self.low * (self.high / self.low) ** position
+        return self.low + (self.high - self.low) * position
+
+    def position_of(self, value: float) -> float:
+        value = min(max(value, self.low), self.high)
+        if self.log:
+            return float(np.log(value / self.low) / np.log(self.high / self.low))
+        return (value - self.low) / (self.high - self.low)
+
+    def value(self, latent: Floats) -> Floats:
+        return self.value_at(0.5 + 0.5 * np.tanh(latent / 2))
+
+
+def values_of(scales: Sequence[Scale], latent: Floats) -> dict[str, Floats]:
+    """Parameter values by name, from points shaped (parameter, seat)."""
+    return {scale.name: scale.value(row) for scale, row in zip(scales, latent, strict=True)}
+
+
+class Distribution(_Data):
+    """A multivariate normal distribution over the scales' real lines."""
+
+    people: int
+    mean: list[float]
+    covariance: list[list[float]]
+
+    def points(self, standard: Floats) -> Floats:
+        """Turn standard normal points shaped (parameter, point) into points of this distribution."""
+        size = len(self.mean)
+        root = np.linalg.cholesky(np.reshape(self.covariance, (size, size)))
+        points = np.repeat(np.array(self.mean)[:, None], standard.shape[1], axis=1)
+        # Not a matrix product, whose rounding would depend on the number of points.
+        for column, row in zip(root.T, standard, strict=True):
+            points += column[:, None] * row
+        return points
+
+
+class Population(_Data):
+    """The contents of `population.json`."""
+
+    format_version: int = FORMAT_VERSION
+    model: str
+    game: str
+    payoffs: list[str]
+    fixed: dict[str, Value]
+    scales: list[Scale]
+    levels: dict[str, Distribution]
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.format_version != FORMAT_VERSION:
+            raise ValueError(f"it has format {self.format_version}; this exchangelab reads format {FORMAT_VERSION}")
+        for level, distribution in self.levels.items():
+            if len(distribution.mean) != len(self.scales):
+                raise ValueError(f"{level} needs one mean for each of the {len(self.scales)} scales")
+            distribution.points(np.zeros((len(self.scales), 1)))
+        return self
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        try:
+            return cls.model_validate_json(Path(path).read_text(encoding="utf-8-sig", errors="replace"))
+        except OSError as error:
+            raise InputError(f"Cannot read the population {path}: {error.strerror}.") from None
+        except ValidationError as error:
+            fault = error.errors()[0]
+            cause = ": ".join([*map(str, fault["loc"]), fault["msg"]])
+            raise InputError(f"{path} is not a population.json as `fit` writes it ({cause}).") from None
+
+    def save(self, path: str | Path) -> None:
+        with replacing(Path(path)) as scratch:
+            scratch.write_text(self.model_dump_json(indent=1), encoding="utf-8")
+
+    def draw(self, level: str, keys: Keys) -> dict[str, Floats]:
+        """Each seat's own parameters."""
+        standard = PlayNoise(keys).draw(len(self.scales))[:, 0]
+        return values_of(self.scales, self.levels[level].points(standard))

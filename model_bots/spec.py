@@ -1,0 +1,141 @@
+"""A model with its settings, as users write it: `tit_for_tat,ibl(decay=5,noise=1.5)`. Parsed, never evaluated."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from games.arrays import Keys
+from games.draws import subkeys
+from games.errors import InputError, unknown
+from games.levels import Level
+from games.rules import Game
+from model_bots.model import Model
+from model_bots.parameters import Number, Value
+from model_bots.population import Population
+from model_bots.registry import FITTED, all_models, find_model
+
+# As a value, this asks `fit` to estimate a parameter that the model holds fixed by default.
+ESTIMATE = "fit"
+MAX_SPEC_LENGTH = 5000
+# Rounds count from 0, so this counter is free for drawing a seat's parameters.
+_PARAMETER_DRAW = -1
+_ENTRY = r"\s*(\w+)\s*(?:\(([^()]*)\)\s*)?"
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A model, the values that were given for it, and the population that its other parameters come from, if any."""
+
+    model: type[Model]
+    values: Mapping[str, Value] = field(default_factory=dict)
+    estimated: tuple[str, ...] = ()
+    population: Population | None = None
+
+    @classmethod
+    def of(cls, name: str, /, **values: Value) -> "Spec":
+        model = find_model(name)
+        declared = model.parameters()
+        for parameter in values:
+            if parameter not in declared:
+                raise unknown(f"parameter of {model.name}", parameter, declared)
+        estimated = tuple(key for key in values if values[key] == ESTIMATE and isinstance(declared[key], Number))
+        given = {
+            key: declared[key].check(f"{model.name}'s {key}", values[key]) for key in values if key not in estimated
+        }
+        return cls(model, given, estimated)
+
+    @classmethod
+    def fitted(cls, population: Population | str | Path) -> "Spec":
+        if not isinstance(population, Population):
+            population = Population.load(population)
+        for scale in population.scales:
+            for bound in (scale.low, scale.high):
+                cls.of(population.model, **{scale.name: bound})
+        plain = cls.of(population.model, **population.fixed)
+        return cls(plain.model, plain.values, population=population)
+
+    def __str__(self) -> str:
+        if self.population:
+            return FITTED
+        settings = format_values({**self.values, **dict.fromkeys(self.estimated, ESTIMATE)})
+        return f"{self.model.name}({settings})" if settings else self.model.name
+
+    def needs(self, level: Level) -> Level:
+        """The lowest level that shows all that the model would use if it played at `level`."""
+        declared = self.model.parameters()
+        values = self.model.defaults(level) | dict(self.values) | dict.fromkeys(self.estimated, ESTIMATE)
+        return max(self.model.level, *(declared[name].needs(value) for name, value in values.items()))
+
+    def suits(self, game: str, level: Level) -> bool:
+        return game in self.model.games and self.needs(level) <= level
+
+    def check(self, game: str, level: Level) -> None:
+        """Refuse a game or level that this spec cannot play."""
+        if self.population and (game != self.population.game or str(level) not in self.population.levels):
+            raise InputError(
+                f"This population was fitted to {self.population.game} at {', '.join(self.population.levels)}, "
+                f"so it cannot play {game} at {level}. Use that game and level, or fit data from this design."
+            )
+        if not self.suits(game, level):
+            cause = (
+                f"{self} needs the {self.needs(level)} level or above: {level} hides what it uses."
+                if game in self.model.games
+                else f"{self} plays {' and '.join(self.model.games)}, not {game}."
+            )
+            others = ", ".join(name for name, model in all_models().items() if Spec(model).suits(game, level))
+            raise InputError(f"{cause} Models for {game} at {level}: {others}.")
+        self.model.check(self.model.defaults(level) | dict(self.values), game)
+
+    def seat_values(self, level: Level, keys: Keys) -> dict[str, Any]:
+        """All the parameters of the seats with these keys. Those drawn from a population are arrays over the seats."""
+        drawn = self.population.draw(str(level), subkeys(keys, _PARAMETER_DRAW)) if self.population else {}
+        return {**self.model.defaults(level), **self.values, **drawn}
+
+
+def format_values(values: Mapping[str, Any]) -> str:
+    """Parameter values as a SPEC and the trace write them, exactly."""
+    texts = {name: value if isinstance(value, str) else repr(float(value)) for name, value in values.items()}
+    return ",".join(f"{name}={text.removesuffix('.0')}" for name, text in texts.items())
+
+
+def parse_specs(text: str | Sequence[str], population: Population | str | Path | None = None) -> list[Spec]:
+    """Read a comma-separated list of models. `fitted` stands for bots drawn from `population`."""
+    text = text if isinstance(text, str) else ",".join(text)
+    if len(text) > MAX_SPEC_LENGTH or not re.fullmatch(rf"{_ENTRY}(?:,{_ENTRY})*", text):
+        raise InputError(f"Cannot read the models {text[:200]!r}. Write them like tit_for_tat,ibl(decay=5,noise=1.5).")
+    return [_parse_entry(name, settings, population) for name, settings in re.findall(_ENTRY, text)]
+
+
+def parse_bots(
+    text: str | Sequence[str], game: Game, level: Level, population: Population | str | Path | None = None
+) -> tuple[Spec, ...]:
+    """Read one model for all seats, or one a seat, and check that each can play."""
+    specs = parse_specs(text, population)
+    if len(specs) not in (1, len(game.seats)):
+        raise InputError(f"Give one model for all seats of {game.name}, or {len(game.seats)}; got {len(specs)}.")
+    for spec in specs:
+        if spec.estimated:
+            raise InputError(f"{spec}: a bot needs a number for {spec.estimated[0]}; `{ESTIMATE}` is for fitting.")
+        spec.check(game.name, level)
+    return tuple(specs * (len(game.seats) // len(specs)))
+
+
+def _parse_entry(name: str, settings: str, population: Population | str | Path | None) -> Spec:
+    if name.lower() == FITTED:
+        if population is None or settings:
+            raise InputError("`fitted` takes no parameters, and needs a population: the population.json from `fit`.")
+        return Spec.fitted(population)
+    values: dict[str, Value] = {}
+    for setting in filter(str.strip, settings.split(",")):
+        key, equals, value = (part.strip() for part in setting.partition("="))
+        if not equals or key in values:
+            raise InputError(
+                f"Cannot read {setting.strip()!r} in {name}(...). Give each parameter once, as name=value."
+            )
+        try:
+            values[key] = float(value)
+        except ValueError:
+            values[key] = value.strip("'\"")
+    return Spec.of(name, **values)
