@@ -1,0 +1,178 @@
+"""Long jobs: on all cores or on a Ray cluster, with progress, and resumed after an interruption."""
+
+import hashlib
+import logging
+import pickle
+import socket
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from analysis.fingerprint import fingerprint
+from games.errors import InputError
+from games.tables import replacing
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+Progress = Callable[[int, int], None]
+
+# The checkpoint folder that commands keep inside their output folder.
+CHECKPOINT = ".unfinished"
+_SUFFIX = ".job-result"
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+_CONNECT_SECONDS = 5
+# Ray's joblib backend returns nothing until a whole call is done, so it is given this many tasks a worker at a time.
+_RAY_TASKS_A_WORKER = 4
+
+
+def run_jobs(
+    function: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    *,
+    workers: int | None = None,
+    ray_address: str | None = None,
+    checkpoint: Path | None = None,
+    progress: Progress | None = None,
+    keep: bool = False,
+) -> Iterator[Result]:
+    """Yield `function(task)` for each task, in order. The function must depend on its task alone.
+
+    Results are saved in the `checkpoint` folder as they finish, and a later call with the same work reuses them. The
+    folder is cleared once all have been yielded. The earlier stages of a job pass `keep` to leave that to the last.
+    """
+    if workers is not None and workers < 1:
+        raise InputError(f"The number of workers must be 1 or more; got {workers}.")
+    files: list[Path] = []
+    if checkpoint is not None:
+        code = fingerprint(function)
+        files = [checkpoint / f"{fingerprint(code, task)}{_SUFFIX}" for task in tasks]
+    saved = {number for number, file in enumerate(files) if _read(file) is not None}
+    to_do = [(number, task) for number, task in enumerate(tasks) if number not in saved]
+    report = progress or (lambda done, total: None)
+    done = len(saved)
+    report(done, len(tasks))
+
+    waiting: dict[int, Result] = {}
+    finishing = _on_ray(function, to_do, workers, ray_address) if ray_address else _here(function, to_do, workers)
+    with closing(finishing):
+        for number, task in enumerate(tasks):
+            if number in saved:
+                content = _read(files[number])
+                yield _run(function, number, task)[1] if content is None else pickle.loads(content)
+                continue
+            while number not in waiting:
+                finished, result = next(finishing)
+                waiting[finished] = result
+                if files:
+                    _write(files[finished], result)
+                done += 1
+                report(done, len(tasks))
+            yield waiting.pop(number)
+        next(finishing, None)  # Lets joblib end its call in order, and keep its workers for the next
+    if checkpoint is not None and not keep:
+        clear_checkpoint(checkpoint)
+
+
+def clear_checkpoint(folder: Path) -> None:
+    """Remove saved results, and nothing else."""
+    for file in folder.glob(f"*{_SUFFIX}*"):
+        file.unlink(missing_ok=True)
+    with suppress(OSError):
+        folder.rmdir()
+
+
+def _write(file: Path, result: object) -> None:
+    import cloudpickle
+
+    content = cloudpickle.dumps(result)
+    with replacing(file) as scratch:
+        scratch.write_bytes(hashlib.sha256(content).digest() + content)
+
+
+def _read(file: Path) -> bytes | None:
+    """A saved result, unless it is missing or a power cut left it damaged."""
+    stored = file.read_bytes() if file.exists() else b""
+    checksum, content = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+    return content if hashlib.sha256(content).digest() == checksum else None
+
+
+def _run(function: Callable[[Task], Result], number: int, task: Task) -> tuple[int, Result]:
+    # The rounding of a matrix product depends on the number of threads. SciPy has its own BLAS, to be loaded first.
+    import scipy.linalg  # noqa: F401
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1):
+        return number, function(task)
+
+
+def _here(
+    function: Callable[[Task], Result], to_do: list[tuple[int, Task]], workers: int | None
+) -> Generator[tuple[int, Result], None, None]:
+    from joblib import Parallel, cpu_count, delayed
+
+    workers = workers or cpu_count()
+    if min(workers, len(to_do)) <= 1:
+        yield from (_run(function, number, task) for number, task in to_do)
+    else:
+        pool = Parallel(min(workers, len(to_do)), backend="loky", return_as="generator_unordered", max_nbytes=None)
+        yield from pool(delayed(_run)(function, number, task) for number, task in to_do)
+
+
+def _on_ray(
+    function: Callable[[Task], Result], to_do: list[tuple[int, Task]], workers: int | None, address: str
+) -> Generator[tuple[int, Result], None, None]:
+    from joblib import Parallel, delayed
+
+    ray = _import_ray()
+    if not to_do:
+        return
+    ours = not ray.is_initialized()
+    if ours:
+        _check_answers(address)
+        try:
+            ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
+        except (ConnectionError, RuntimeError, ValueError) as error:
+            raise InputError(f"Cannot join the Ray cluster at {address}: {error}") from error
+    try:
+        cores = int(ray.cluster_resources().get("CPU", 0))
+        if not cores:
+            raise InputError(f"The Ray cluster at {address} offers no CPUs.")
+        size = min(workers or cores, cores)
+        wave = size * _RAY_TASKS_A_WORKER
+        with Parallel(size, backend="ray", batch_size=1, pre_dispatch="all", max_nbytes=None) as pool:
+            for start in range(0, len(to_do), wave):
+                yield from pool(delayed(_run)(function, number, task) for number, task in to_do[start : start + wave])
+    finally:
+        if ours:
+            ray.shutdown()
+
+
+def _import_ray() -> Any:
+    try:
+        import ray
+        from ray.util.joblib import register_ray
+    except ImportError:
+        raise InputError("Running on a cluster needs Ray: install it with `pip install ray`, or omit --ray.") from None
+    register_ray()
+    return ray
+
+
+def _check_answers(address: str) -> None:
+    """Ray itself keeps trying a dead address for many minutes."""
+    try:
+        parts = urlsplit(f"//{address}")
+        host, port = parts.hostname, parts.port
+    except ValueError:
+        host = port = None
+    if not host or not port:
+        raise InputError(
+            f"Give the Ray cluster's address as HOST:PORT, as `ray start --head` prints it; got {address!r}."
+        )
+    try:
+        socket.create_connection((host, port), timeout=_CONNECT_SECONDS).close()
+    except OSError as error:
+        raise InputError(
+            f"No Ray cluster answers at {address} ({error.strerror or error}). Start one with `ray start --head`."
+        ) from None
