@@ -1,0 +1,7 @@
+"""One self-contained HTML report, with its tables as CSV and its figures as SVG."""
+
+from analysis.reporting.report import Report, report_folder
+from analysis.reporting.style import COLOURS, GREY, INK, colour, legend, line_style
+from analysis.reporting.words import listing, number
+
+__all__ = ["COLOURS", "GREY", "INK", "Report", "colour", "legend", "line_style", "listing", "number", "report_folder"]

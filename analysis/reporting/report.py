@@ -1,0 +1,180 @@
+"""The report builder. Every text that it is given is plain text."""
+
+import base64
+import platform
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from html import escape
+from importlib import metadata, resources
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from analysis.reporting.style import WIDTH_INCHES, styled_figure, to_svg
+from analysis.reporting.table import DEFAULT_DIGITS, table_html
+from analysis.reporting.words import listing
+from games.errors import InputError
+from games.tables import replacing, write_table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_LIBRARIES = ("exchangelab", "numpy", "scipy", "pandas", "statsmodels", "matplotlib")
+_PAGE = """<!doctype html>
+<html lang="en"><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>{title}</title><style>{style}</style></head>
+<body><main><h1>{title}</h1>
+<div class="finding">{finding}</div>
+<nav aria-label="Contents">{contents}</nav>
+{body}
+</main></body></html>
+"""
+
+
+def report_folder(path: str | Path) -> Path:
+    """Check an output folder before any long work is done for it."""
+    path = Path(path)
+    nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
+    if not nearest.is_dir():
+        raise InputError(f"Cannot write a report to {str(path)!r}: {str(nearest)!r} is a file. Name a folder.")
+    return path
+
+
+class Report:
+    """Add parts in reading order, then `write`. `findings` are the opening paragraphs, and can be added to later."""
+
+    def __init__(self, title: str, findings: str | Iterable[str] = ()) -> None:
+        self.title = title
+        self.findings = [findings] if isinstance(findings, str) else list(findings)
+        self.tables: dict[str, pd.DataFrame] = {}
+        self.figures: dict[str, str] = {}
+        self._sections: list[str] = []
+        self._body: list[str] = []
+        self._tables_shown = 0
+
+    def section(self, heading: str) -> None:
+        self._sections.append(heading)
+        self._body.append(f'<h2 id="section-{len(self._sections)}">{escape(heading)}</h2>')
+
+    def subsection(self, heading: str) -> None:
+        self._body.append(f"<h3>{escape(heading)}</h3>")
+
+    def paragraph(self, text: str) -> None:
+        self._body.append(f"<p>{escape(text)}</p>")
+
+    def caution(self, text: str) -> None:
+        """A paragraph that a reader must not miss."""
+        self._body.append(f'<p class="caution">{escape(text)}</p>')
+
+    def bullets(self, items: Iterable[str]) -> None:
+        self._body.append(f"<ul>{''.join(f'<li>{escape(item)}</li>' for item in items)}</ul>")
+
+    def table(
+        self,
+        name: str | None,
+        table: pd.DataFrame,
+        caption: str,
+        *,
+        shown: pd.DataFrame | None = None,
+        digits: int | Mapping[str, int] = DEFAULT_DIGITS,
+        labels: Mapping[str, str] | None = None,
+        max_rows: int = 100,
+    ) -> None:
+        """Show `table`, or `shown` in its place, and save it in full as NAME.csv unless `name` is None.
+
+        The index is left out. `digits` and `labels` go by column, and affect the page alone.
+        """
+        shown = table if shown is None else shown
+        if len(shown) > max_rows:
+            caption += f" The first {max_rows:,} of {len(shown):,} rows."
+        if name is not None:
+            self.attach(name, table)
+        self._tables_shown += 1
+        self._body.append(
+            f'<figure class="table">{_caption(f"Table {self._tables_shown}", caption, name and f"{name}.csv")}'
+            f'<div class="scroll">{table_html(shown.head(max_rows), digits, labels or {})}</div></figure>'
+        )
+
+    def attach(self, name: str, table: pd.DataFrame) -> None:
+        """Save a table as NAME.csv without showing it."""
+        self.tables[_new_name(name, self.tables)] = table
+
+    @contextmanager
+    def figure(
+        self,
+        name: str,
+        caption: str,
+        *,
+        panels: int = 1,
+        columns: int | None = None,
+        height: float = 3.0,
+        width: float = WIDTH_INCHES,
+        **subplots: Any,
+    ) -> "Iterator[list[Axes]]":
+        """Draw on the panels inside the block. `height` is a row's, in inches; the figure is saved as NAME.svg."""
+        columns = min(panels, columns or 3)
+        rows = -(-panels // columns)
+        with styled_figure(rows * height, width) as figure:
+            axes = list(figure.subplots(rows, columns, squeeze=False, **subplots).flat)
+            for spare in range(panels, len(axes)):
+                axes[spare].remove()
+                axes[spare - columns].xaxis.set_tick_params(labelbottom=True)
+            yield axes[:panels]
+            svg = to_svg(figure)
+        self.figures[_new_name(name, self.figures)] = svg
+        source = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+        self._body.append(
+            f'<figure><img src="{source}" alt="{escape(caption)}">'
+            f"{_caption(f'Figure {len(self.figures)}', caption, f'{name}.svg')}</figure>"
+        )
+
+    def methods(self, paragraphs: str | Sequence[str], seed: int | None) -> None:
+        """The closing section. The seed and the software's versions are added to it."""
+        self.section("Methods")
+        for text in [paragraphs] if isinstance(paragraphs, str) else paragraphs:
+            self.paragraph(text)
+        versions = listing([*map(_version, _LIBRARIES), f"Python {platform.python_version()}"])
+        self.paragraph(f"Computed with {versions}." + ("" if seed is None else f" The seed was {seed}."))
+
+    def html(self) -> str:
+        links = (f'<a href="#section-{n}">{escape(heading)}</a>' for n, heading in enumerate(self._sections, 1))
+        return _PAGE.format(
+            title=escape(self.title),
+            style=resources.files("analysis.reporting").joinpath("report.css").read_text(encoding="utf-8"),
+            finding="".join(f"<p>{escape(text)}</p>" for text in self.findings),
+            contents=" ".join(links),
+            body="\n".join(self._body),
+        )
+
+    def write(self, folder: str | Path) -> Path:
+        """Write report.html, the tables and the figures into a folder, and return the report's path."""
+        folder = report_folder(folder)
+        for name, table in self.tables.items():
+            write_table(table, folder / f"{name}.csv")
+        files = {f"{name}.svg": svg for name, svg in self.figures.items()} | {"report.html": self.html()}
+        for name, text in files.items():
+            with replacing(folder / name) as scratch:
+                scratch.write_text(text, encoding="utf-8", newline="\n")
+        return folder / "report.html"
+
+
+def _caption(label: str, caption: str, file: str | None) -> str:
+    saved = f' <span class="file">{file}</span>' if file else ""
+    return f"<figcaption><b>{label}.</b> {escape(caption)}{saved}</figcaption>"
+
+
+def _new_name(name: str, taken: Mapping[str, object]) -> str:
+    if not re.fullmatch(r"[a-z0-9_]+", name) or name in taken:
+        raise ValueError(f"{name!r} must be a new file name of lower-case letters, digits and underscores.")
+    return name
+
+
+def _version(library: str) -> str:
+    try:
+        return f"{library} {metadata.version(library)}"
+    except metadata.PackageNotFoundError:
+        return f"{library} (from source)"

@@ -1,0 +1,17 @@
+"""Numbers and lists as a report's sentences and tables give them."""
+
+import math
+from collections.abc import Iterable
+
+MISSING = "–"
+
+
+def number(value: float, digits: int = 3) -> str:
+    """Fixed decimals, a true minus sign, and a dash where there is no value."""
+    return MISSING if math.isnan(value) else f"{value:z,.{digits}f}".replace("-", "−").replace("inf", "∞")
+
+
+def listing(items: Iterable[object], conjunction: str = "and") -> str:
+    """`a, b and c`"""
+    texts = [str(item) for item in items]
+    return f"{', '.join(texts[:-1])} {conjunction} {texts[-1]}" if len(texts) > 1 else "".join(texts)
