@@ -26,6 +26,8 @@ SHOWN_FROM = {
     "matrix": Level.DESCRIPTIVE,
     "can_give": Level.DESCRIPTIVE,
     "can_take": Level.DESCRIPTIVE,
+    "own_give": Level.DESCRIPTIVE,
+    "own_take": Level.DESCRIPTIVE,
     "identity": Level.CULTURAL,
     "other_identities": Level.CULTURAL,
     "in_group": Level.CULTURAL,
@@ -65,6 +67,8 @@ class Briefing(_Shown):
     matrix: Floats  # Prisoner's dilemma: own points by (own action, other's action, seat)
     can_give: Floats  # Network: what each neighbour can give this seat, (neighbour, seat)
     can_take: Floats
+    own_give: Floats  # Network: what this seat can give each neighbour, (neighbour, seat)
+    own_take: Floats
 
     identity: Labels
     other_identities: Labels  # (neighbour, seat)
@@ -144,9 +148,9 @@ def _before_match(game: Game, seat: int) -> dict[str, Any]:
     if isinstance(game, PrisonersDilemma):
         facts["matrix"] = game.matrix
     if isinstance(game, NetworkExchange):
-        facts["can_give"], facts["can_take"] = np.array(
-            [game.amounts(other, seat) for other in game.neighbours[seat]]
-        ).T
+        others = game.neighbours[seat]
+        facts["can_give"], facts["can_take"] = np.array([game.amounts(other, seat) for other in others]).T
+        facts["own_give"], facts["own_take"] = np.array([game.amounts(seat, other) for other in others]).T
     return facts
 
 

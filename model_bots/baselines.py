@@ -47,3 +47,6 @@ class RepeatLast(Model):
         actions = self.briefing.n_actions
         change = (1 - self.stay) / (actions - 1)
         self.chances = change + certainly(seen.action, actions) * (self.stay - change)
+
+
+MODELS = (Random, BaseRate, RepeatLast)

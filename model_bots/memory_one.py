@@ -69,3 +69,6 @@ class TitForTat(ProbabilisticTitForTat):
     source = "Axelrod (1984)"
     preset = {"first": 1.0, "reciprocate": 1.0, "retaliate": 1.0}
     free = ("lapse",)
+
+
+MODELS = (TitForTat, ProbabilisticTitForTat, MemoryOne)

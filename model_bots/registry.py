@@ -7,16 +7,15 @@ import traceback
 from pathlib import Path
 
 from games.errors import InputError, unknown
-from model_bots import baselines, memory_one
+from model_bots import baselines, memory_one, reinforcement
+from model_bots.ibl import presets as ibl
 from model_bots.model import Model
 
 BUILT_IN: tuple[type[Model], ...] = (
-    baselines.Random,
-    baselines.BaseRate,
-    baselines.RepeatLast,
-    memory_one.TitForTat,
-    memory_one.ProbabilisticTitForTat,
-    memory_one.MemoryOne,
+    *baselines.MODELS,
+    *memory_one.MODELS,
+    *ibl.MODELS,
+    *reinforcement.MODELS,
 )
 FITTED = "fitted"
 OWN_MODELS_FOLDER = "models"

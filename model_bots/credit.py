@@ -1,0 +1,33 @@
+"""Which act a learner holds responsible for a round's points."""
+
+import numpy as np
+
+from games.arrays import Bools, Floats, Ints
+from model_bots import Model, Observation
+
+NO_ACT = -1
+
+
+class Learner(Model):
+    """In the network an act costs nothing and can only be answered a round later, so it is credited a round late."""
+
+    def start(self) -> None:
+        self.last_action: Ints = np.full(self.n, NO_ACT)
+        self.span = self.briefing.best - self.briefing.worst + np.finfo(float).tiny
+
+    @property
+    def credits_late(self) -> bool:
+        return self.briefing.game == "network"
+
+    def credit(self, seen: Observation) -> Ints:
+        """The act that earned this round's points, or NO_ACT. Call it once a round."""
+        act = self.last_action if self.credits_late else seen.action
+        self.last_action = seen.action
+        return act
+
+    def scaled(self, payoff: Floats) -> Floats:
+        """From 0 for the worst payoff to 1 for the best, so that parameters mean the same under any payoffs."""
+        return (payoff - self.briefing.worst) / self.span
+
+    def went_well(self, payoff: Floats) -> Bools:
+        return self.scaled(payoff) > 0.5

@@ -1,0 +1,157 @@
+"""Equations 1-3 of Gonzalez & Martin (2011), compiled.
+
+Each seat has its own instances and decay, so NumPy would have to pad and copy every seat's past in every round.
+Unlike elsewhere, arrays here have seats first, which keeps one seat's memory together.
+"""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from games.arrays import Bools, Floats, Ints
+
+# An instance's fields. ACTION and all that follow it tell one instance from another.
+UTILITY, STANDING, DECAY_ROW, ACTION, OWN, OTHER, SITUATION = range(7)
+# As a situation value: fits every situation.
+ANY = -1
+
+compiled = njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
+
+
+@compiled
+def store(instances: Floats, counts: Ints, ends: Ints, times: Ints, new: Floats, seats: Bools, now: int) -> int:
+    """Find or add the instance `new[:, seat]`, note a use at `now` unless that is negative, and return the most slots.
+
+    A seat's `times` are sorted by instance: those of instance i stop at `ends[seat, i]`.
+    """
+    fields = instances.shape[2]
+    for seat in range(len(counts)):
+        if not seats[seat]:
+            continue
+        count = counts[seat]
+        slot = count
+        for candidate in range(count):
+            same = True
+            for field in range(ACTION, fields):
+                same &= instances[seat, candidate, field] == new[field, seat]
+            slot = candidate if same else slot
+        used = ends[seat, count - 1] if count else 0
+        if slot == count:
+            for field in range(fields):
+                instances[seat, slot, field] = new[field, seat]
+            ends[seat, slot] = used
+            count += 1
+            counts[seat] = count
+        if now < 0:
+            instances[seat, slot, STANDING] = new[STANDING, seat]
+            continue
+        place = ends[seat, slot]
+        later = times[seat, place : used + 1]
+        for index in range(len(later) - 1, 0, -1):
+            later[np.uintp(index)] = later[np.uintp(index - 1)]
+        later[0] = now
+        for following in range(slot, count):
+            ends[seat, following] += 1
+    return counts.max()
+
+
+@compiled
+def activate(
+    instances: Floats,
+    counts: Ints,
+    ends: Ints,
+    times: Ints,
+    decayed: Floats,
+    now: int,
+    situation: Floats,
+    penalties: Floats,
+    attention: Floats,
+    association: Floats,
+    activations: Floats,
+) -> None:
+    """Equation 3 without its noise. `decayed[row, age]` is age to the power of minus that row's decay."""
+    attributes = len(situation)
+    for seat in range(len(counts)):
+        start = np.uintp(0)
+        for slot in range(counts[seat]):
+            row, end = np.uintp(instances[seat, slot, DECAY_ROW]), np.uintp(ends[seat, slot])
+            strength = instances[seat, slot, STANDING]
+            for use in range(start, end):
+                strength += decayed[row, np.uintp(now - times[seat, use])]
+            start = end
+            activations[seat, slot] = math.log(strength) if strength > 0 else -1e300
+        for attribute in range(attributes):
+            cue, field = situation[attribute, seat], SITUATION + attribute
+            spread = 0.0
+            if association[seat] > 0:
+                fan = 1
+                for slot in range(counts[seat]):
+                    fan += instances[seat, slot, field] == cue
+                spread = attention[seat] / attributes * (association[seat] - math.log(fan))
+            for slot in range(counts[seat]):
+                value = instances[seat, slot, field]
+                if value != ANY:
+                    activations[seat, slot] += spread if value == cue else -penalties[attribute, seat]
+
+
+@compiled
+def weigh(instances: Floats, counts: Ints, temperature: Floats, n_actions: int, activations: Floats) -> None:
+    """Turn activations, in place, into equation 2's numerators, scaled so that each action's largest is 1."""
+    largest = np.empty(n_actions)
+    for seat in range(len(counts)):
+        largest[:] = -np.inf
+        for slot in range(counts[seat]):
+            action = np.uintp(instances[seat, slot, ACTION])
+            largest[action] = max(largest[action], activations[seat, slot])
+        coldness = 1 / temperature[seat]
+        for slot in range(counts[seat]):
+            behind = activations[seat, slot] - largest[np.uintp(instances[seat, slot, ACTION])]
+            activations[seat, slot] = math.exp(behind * coldness)
+
+
+@compiled
+def blend(
+    instances: Floats, counts: Ints, weights: Floats, care: Floats, factors: Floats, tie: Floats, out: Floats
+) -> None:
+    """Equations 1 and 2, for each draw of the noise: `factors[seat or 0, slot, draw]` is exp(noise / temperature).
+
+    Writes to `out[action, seat]` the share of draws in which that action's blended value is highest, values within
+    `tie[seat]` counting as equal. If `tie` is empty, writes the first draw's blended values.
+    """
+    n_actions, draws = len(out), factors.shape[2]
+    values, totals = np.empty((n_actions, draws)), np.empty((n_actions, draws))
+    best, winners = np.empty(draws), np.empty(draws)
+    for seat in range(len(counts)):
+        source = seat if len(factors) > 1 else 0
+        for action in range(n_actions):
+            for draw in range(draws):
+                values[action, draw] = totals[action, draw] = 0.0
+        for slot in range(counts[seat]):
+            action = int(instances[seat, slot, ACTION])
+            weight = weights[seat, slot]
+            weighted = weight * (instances[seat, slot, UTILITY] + care[seat] * instances[seat, slot, OTHER])
+            for draw in range(draws):
+                factor = factors[source, slot, draw]
+                values[action, draw] += weighted * factor
+                totals[action, draw] += weight * factor
+        if len(tie) == 0:
+            for action in range(n_actions):
+                out[action, seat] = values[action, 0] / totals[action, 0]
+            continue
+        for draw in range(draws):
+            best[draw], winners[draw] = -np.inf, 0.0
+        margin = tie[seat]
+        for action in range(n_actions):
+            for draw in range(draws):
+                value = values[action, draw] / totals[action, draw]
+                values[action, draw] = value
+                best[draw] = max(best[draw], value - margin)
+        for action in range(n_actions):
+            for draw in range(draws):
+                winners[draw] += values[action, draw] >= best[draw]
+        for action in range(n_actions):
+            share = 0.0
+            for draw in range(draws):
+                share += (values[action, draw] >= best[draw]) / winners[draw]
+            out[action, seat] = share / draws

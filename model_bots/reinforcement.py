@@ -1,0 +1,156 @@
+"""Reinforcement learners. Payoffs are scaled from 0 (worst) to 1 (best)."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from games.arrays import Floats, Ints
+from model_bots import COOPERATE, Level, Noise, Number, Observation, Option, certainly, softmax
+from model_bots.credit import NO_ACT, Learner
+
+_SENSITIVITY = Number("log odds for a lead of one payoff range", 5, 0, 1000, search=(0.1, 100), log=True)
+
+
+class QLearning(Learner):
+    """Learns the discounted worth of each action in each state, and chooses by a softmax."""
+
+    name = "q_learning"
+    source = "Watkins & Dayan (1992)"
+    free = ("rate", "discount", "sensitivity", "initial")
+    keeps = ("values",)
+
+    rate = Number("learning rate", 0.3)
+    discount = Number("weight of the next state's worth", 0.5, 0, 0.99)
+    sensitivity = _SENSITIVITY
+    initial = Number("worth at first, from the worst payoff (0) to the best (1)", 0.5)
+    state = Option("own last move and whether it paid above the mid-range, or no state", ("last_outcome", "none"))
+
+    def start(self) -> None:
+        super().start()
+        actions = self.briefing.n_actions
+        self.values = np.tile(self.initial / (1 - self.discount), (actions, 2 * actions + 1, 1))
+        self.now: Ints = np.zeros(self.n, dtype=np.intp)
+        self.index = np.arange(self.n)
+
+    def _worth(self) -> Floats:
+        return self.values.reshape(len(self.values), -1).take(self.now * self.n + self.index, axis=1)
+
+    def probabilities(self, noise: Noise) -> Floats:
+        return softmax(self.sensitivity * self._worth())
+
+    def learn(self, seen: Observation) -> None:
+        # With a state, discounting carries a late answer back to the act that drew it.
+        act = self.credit(seen) if self.state == "none" else seen.action
+        cell = (act * self.values.shape[1] + self.now) * self.n + self.index
+        if self.state == "last_outcome":
+            self.now = 1 + 2 * seen.action + self.went_well(seen.payoff)
+        target = self.scaled(seen.payoff) + self.discount * self._worth().max(axis=0)
+        old = self.values.take(cell)
+        self.values.put(cell, old + self.rate * (act != NO_ACT) * (target - old))
+
+
+class RothErev(Learner):
+    """Chooses each action in proportion to the payoffs that it has gathered."""
+
+    name = "roth_erev"
+    source = "Erev & Roth (1998)"
+    free: ClassVar[tuple[str, ...]] = ("strength", "forgetting", "experimentation")
+    keeps: ClassVar[tuple[str, ...]] = ("propensities",)
+
+    strength = Number("each propensity at first, in payoff ranges", 1, 0.001, 1000, search=(0.01, 100), log=True)
+    forgetting = Number("share of each propensity lost in a round", 0.1, 0, 0.99)
+    experimentation = Number("share of a payoff that goes to the other actions", 0.1, search=(0, 0.5))
+
+    def start(self) -> None:
+        super().start()
+        self.propensities = np.tile(self.strength, (self.briefing.n_actions, 1))
+
+    def probabilities(self, noise: Noise) -> Floats:
+        return self.propensities / self.propensities.sum(axis=0)
+
+    def learn(self, seen: Observation) -> None:
+        act = self.credit(seen)
+        self.reinforce(certainly(act, len(self.propensities)), self.scaled(seen.payoff) * (act != NO_ACT))
+
+    def reinforce(self, used: Floats, payoff: Floats) -> None:
+        spilt = self.experimentation / (len(used) - 1)
+        gains = payoff * (spilt + used * (1 - self.experimentation - spilt))
+        # The floor keeps a long run of worst payoffs from leaving nothing to choose by.
+        self.propensities = np.maximum((1 - self.forgetting) * self.propensities + gains, 1e-200)
+
+
+class RothErevReciprocation(RothErev):
+    """Roth-Erev over three strategies: cooperate, defect and reciprocate. Practice makes reciprocating last longer.
+
+    A move does not show which strategy made it, so each is reinforced by the chance that it did.
+    """
+
+    name = "roth_erev_reciprocation"
+    source = "Erev & Roth (2001), as Gonzalez & Martin (2011) describe it"
+    games = ("ipd",)
+    level = Level.EXPERIENTIAL
+    free = (*RothErev.free, "practice")
+    keeps = ("propensities", "reciprocated")
+
+    practice = Number(
+        "rounds of reciprocating until it goes on half the time", 10, 0.01, 1e4, search=(0.1, 1e3), log=True
+    )
+
+    def start(self) -> None:
+        super().start()
+        self.propensities = np.tile(self.strength, (3, 1))
+        self.reciprocated, self.goes_on = np.zeros(self.n), np.zeros(self.n)
+        self.answer = np.full(self.n, COOPERATE)
+
+    def _strategies(self) -> Floats:
+        chances = self.propensities * ((1 - self.goes_on) / self.propensities.sum(axis=0))
+        chances[2] += self.goes_on
+        return chances
+
+    def probabilities(self, noise: Noise) -> Floats:
+        chances = self._strategies()
+        return chances[:2] + chances[2] * certainly(self.answer, 2)
+
+    def learn(self, seen: Observation) -> None:
+        used = self._strategies() * np.vstack([certainly(seen.action, 2), seen.action == self.answer])
+        used /= used.sum(axis=0)
+        self.reinforce(used, self.scaled(seen.payoff))
+        self.reciprocated = self.reciprocated + used[2]
+        self.goes_on = used[2] * self.reciprocated / (self.reciprocated + self.practice)
+        self.answer = seen.other_actions[0]
+
+
+class ExperienceWeightedAttraction(Learner):
+    """Mixes reinforcement with belief learning: the action not taken is credited with part of its payoff."""
+
+    name = "ewa"
+    source = "Camerer & Ho (1999)"
+    games = ("ipd",)
+    level = Level.DESCRIPTIVE
+    free = ("imagination", "retention", "accumulation", "sensitivity", "lead")
+    keeps = ("attractions", "experience")
+
+    imagination = Number("weight of the foregone payoff (δ)", 0.5)
+    retention = Number("share of past attraction that is kept (φ)", 0.8)
+    accumulation = Number("from averaging payoffs (0) to summing them (1) (κ)", 0.5)
+    sensitivity = _SENSITIVITY
+    lead = Number("attraction of cooperating over defecting at first", 0, -2, 2, spread=0.5)
+
+    def start(self) -> None:
+        super().start()
+        self.attractions = np.array([self.lead, np.zeros(self.n)])
+        self.experience = np.ones(self.n)
+
+    def probabilities(self, noise: Noise) -> Floats:
+        return softmax(self.sensitivity * self.attractions)
+
+    def learn(self, seen: Observation) -> None:
+        matrix = self.briefing.matrix
+        payoffs = self.scaled(np.where(seen.other_actions[0] == COOPERATE, matrix[:, 0], matrix[:, 1]))
+        weights = self.imagination + (1 - self.imagination) * certainly(seen.action, 2)
+        past = self.retention * self.experience
+        self.experience = past * (1 - self.accumulation) + 1
+        self.attractions = (past * self.attractions + weights * payoffs) / self.experience
+
+
+MODELS = (QLearning, RothErev, RothErevReciprocation, ExperienceWeightedAttraction)
