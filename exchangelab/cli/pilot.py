@@ -1,3 +1,162 @@
+"""`exchangelab pilot`"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from exchangelab.cli import common
+from games.errors import InputError
+
+if TYPE_CHECKING:
+    from analysis.pilot import Cell, Summary
+
 commands = typer.Typer()
+
+_LIVE_GROUPS = 4
+_Texts = list[str] | None
+
+
+def _option(panel: str, text: str, **more: Any) -> Any:
+    return typer.Option(help=text, rich_help_panel=panel, **more)
+
+
+@commands.command()
+def pilot(
+    game: common.GameName,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The trace: a .csv or .parquet file.")],
+    level: Annotated[
+        _Texts, _option("Design", "One or more levels, or all.", metavar="L", show_default="descriptive")
+    ] = None,
+    condition: Annotated[
+        _Texts,
+        _option("Design", "Network conditions, or all; otherwise a label.", metavar="C", show_default="RH.PH.op"),
+    ] = None,
+    bots: Annotated[
+        _Texts,
+        _option(
+            "Design",
+            "One model for all seats, or one a seat. Repeat it to compare line-ups.",
+            metavar="SPEC",
+            show_default="ibl_hsi; satisfaction_balance in the network",
+        ),
+    ] = None,
+    groups: Annotated[int | None, _option("Design", "Groups in each cell.", show_default="100; 4 if live")] = None,
+    rounds: Annotated[
+        int | None, _option("Design", "Rounds in a match.", show_default="200; 500 in the network")
+    ] = None,
+    payoffs: Annotated[
+        _Texts,
+        _option("Design", "In the network, AB=reward/punishment,... Repeat it to compare.", metavar="T,R,P,S"),
+    ] = None,
+    matches: Annotated[int, _option("Design", "Matches that each bot plays.")] = 1,
+    pool: Annotated[
+        int | None, _option("Design", "Groups in a matching pool.", show_default="enough for new partners")
+    ] = None,
+    matching: Annotated[
+        _Texts,
+        _option("Design", "At cultural: random, in_group, out_group, or all.", metavar="M", show_default="random"),
+    ] = None,
+    sweep: Annotated[
+        _Texts, _option("Design", "Values to try for a parameter of the bots.", metavar="NAME=A,B,...")
+    ] = None,
+    endowment: Annotated[
+        float | None, _option("Pay", "Points to start with.", show_default="enough for the worst outcome")
+    ] = None,
+    fee: Annotated[float | None, _option("Pay", "Money for taking part.", show_default="as in a session")] = None,
+    rate: Annotated[float | None, _option("Pay", "Money a point.", show_default="as in a session")] = None,
+    live: Annotated[Path | None, _option("Live", "Play through this study's running server.", metavar="STUDY")] = None,
+    pacing: Annotated[
+        bool, typer.Option("--pacing", help="Keep the session's pacing.", rich_help_panel="Live")
+    ] = False,
+    report: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write a report with curves.")] = None,
+    window: Annotated[
+        int | None, typer.Option(min=1, help="Last rounds for the network's indices.", show_default="a fifth")
+    ] = None,
+    seed: common.Seed = 0,
+    population: common.PopulationFile = None,
+    study: common.Study = None,
+    workers: common.Workers = None,
+    ray_address: common.RayAddress = None,
+) -> None:
+    """Let bots play a design: write the trace and print a summary."""
+    from analysis.pilot import Summary, plan_pilot, summarise, write_pilot
+    from analysis.pilot.report import pilot_report
+    from analysis.reporting import report_folder
+    from games.tables import table_path, write_table
+
+    table_path(out)
+    if report:
+        report_folder(report)
+    common.load_own_models(study or live)
+    given: dict[str, Any] = _given(
+        level=level,
+        condition=condition,
+        bots=bots,
+        groups=_LIVE_GROUPS if live and groups is None else groups,
+        payoffs=payoffs,
+        matching=matching,
+        sweep=sweep,
+    )
+    cells = plan_pilot(game, rounds=rounds, seed=seed, population=population, matches=matches, pool=pool, **given)
+    summary = Summary(**_given(endowment=endowment, fee=fee, rate=rate, window=window))
+    if live:
+        trace = _play_live(live, cells, population, pacing)
+        write_table(trace, out)
+        summarise(trace, summary)
+    elif pacing:
+        raise InputError("--pacing is for a pilot with --live.")
+    else:
+        with common.progress_bar("Playing") as progress:
+            write_pilot(cells, out, summary, workers=workers, ray_address=ray_address, progress=progress)
+    _print_summary(cells, summary)
+    print(f"Wrote the trace to {out}.")
+    if report:
+        print(f"Wrote {pilot_report(cells, summary, seed).write(report)}.")
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _play_live(study: Path, cells: "Sequence[Cell]", population: Path | None, pacing: bool) -> Any:
+    design = cells[0].design
+    if len(cells) > 1 or len(design.rounds) > 1 or design.matching != "random":
+        raise InputError("A live pilot plays one match of one design: leave out sweeps, --matches and --matching.")
+    from exchangelab.live.pilot import run_live_pilot
+
+    return run_live_pilot(
+        study,
+        design.game.name,
+        level=str(design.level),
+        condition=cells[0].condition or None,
+        bots=",".join(map(str, design.bots)),
+        groups=design.groups,
+        rounds=design.rounds[0],
+        seed=design.seed,
+        payoffs=design.game.text,
+        population=population,
+        pacing=pacing,
+    )
+
+
+def _print_summary(cells: "Sequence[Cell]", summary: "Summary") -> None:
+    from analysis.pilot.report import cautions, pay_sentence, pay_table, play_table
+
+    design = cells[0].design
+    size = f"{design.groups:,} groups, {sum(design.rounds):,} rounds"
+    pay = pay_table(summary).drop(columns=["below_zero", "lowest_pay", "highest_pay"])
+    tables = [play_table(summary), pay.round({"points": 0, "endowment": 0}).astype({"points": int, "endowment": int})]
+    # What all rows share goes in the heading, which leaves room for the figures in a narrow terminal.
+    shared = [name for name in ("level", "condition", "model") if name in tables[0] and tables[0][name].nunique() == 1]
+    print(
+        ", ".join(
+            [design.game.name, *(tables[0][name].iloc[0] for name in shared), size + " in each cell" * (len(cells) > 1)]
+        )
+    )
+    for table in tables:
+        common.print_table(
+            table.drop(columns=shared, errors="ignore").rename(columns=lambda name: name.replace("_", " "))
+        )
+    print(pay_sentence(summary), *cautions(cells), sep="\n")

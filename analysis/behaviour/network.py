@@ -1,0 +1,92 @@
+"""How a network exchange was played: Burke & Gray's (1997) indices, each with its graded form."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from analysis.behaviour.moves import Moves, Rate
+from games.arrays import Bools, Floats, Ints, Labels
+from games.network import REWARD, NetworkExchange
+
+STABLE_BELOW = 0.01
+RECIPROCAL_FROM = 0.95
+
+
+def default_window(rounds: int) -> int:
+    """The last fifth of play, as the paper's 100 rounds of 500, and no fewer than 10 rounds where there are 10."""
+    return min(rounds, max(10, rounds // 5))
+
+
+def rewarded(moves: Moves) -> Bools:
+    return moves.action % 2 == REWARD
+
+
+def exchanged(moves: Moves) -> Bools:
+    """Whether the player and each neighbour rewarded each other: (neighbour, ...)."""
+    return np.array([(moves.action == 2 * k + REWARD) & (done == REWARD) for k, done in enumerate(moves.treated)])
+
+
+def preferred_neighbour(moves: Moves) -> Ints:
+    """Which neighbour can give the player more. Of two that can give the same, it is the first."""
+    table = [
+        [np.argmax([game.amounts(other, seat)[0] for other in others]) for seat, others in enumerate(game.neighbours)]
+        for game in moves.games
+        if isinstance(game, NetworkExchange)
+    ]
+    return np.array(table, dtype=np.int8)[moves.game_index, moves.seat]
+
+
+@dataclass(frozen=True)
+class Structure:
+    """What each player settled into. Arrays end in the players' axis."""
+
+    shares: Floats  # Of each act, (act, ...)
+    act_sd: Floats  # The SD of an act's probability over rounds, averaged over the acts: stability, graded
+    exchange: Floats  # The share of rounds in which the player and a neighbour rewarded each other, (neighbour, ...)
+
+    @classmethod
+    def of(cls, moves: Moves, chances: Floats | None = None) -> "Structure":
+        """From the acts, or from the probabilities behind them: (round, act, player), ending where the moves end."""
+        if chances is None:
+            shares = np.array([moves.rate(moves.action == act).each for act in range(moves.game.n_actions)])
+            variance = shares * (1 - shares)
+        else:
+            inner = chances[-moves.shape[0] :].swapaxes(0, 1).astype(float)
+            shares = moves.rate(inner).each
+            variance = moves.rate((inner - shares[:, None]) ** 2).each
+        return cls(shares, np.sqrt(variance).mean(axis=0), moves.rate(exchanged(moves)).each)
+
+    @property
+    def stable(self) -> Bools:
+        return self.act_sd < STABLE_BELOW
+
+    @property
+    def best_exchange(self) -> Floats:
+        """Reciprocity, graded."""
+        return self.exchange.max(axis=0)
+
+    @property
+    def reciprocal(self) -> Bools:
+        return self.best_exchange >= RECIPROCAL_FROM
+
+
+def network_rates(moves: Moves, window: int) -> dict[str, Rate]:
+    """Rates over all rounds, then the indices over the last `window`, in which each player counts once."""
+    structure = Structure.of(moves.last(window))
+    indices = {
+        "stable": structure.stable,
+        "act_sd": structure.act_sd,
+        "reciprocity": structure.reciprocal,
+        "exchange_share": structure.best_exchange,
+    }
+    rates = {"rewarding": moves.rate(rewarded(moves)), "switching": moves.switching()}
+    return rates | {name: Rate(values, np.ones(values.shape)) for name, values in indices.items()}
+
+
+def sensitivity(shares: Floats, conditions: Labels) -> Floats:
+    """The R² of condition for shares shaped (act, ..., player), averaged over acts. A constant act has 0."""
+    members = np.unique(conditions)[:, None] == conditions
+    deviations = shares - shares.mean(axis=-1, keepdims=True)
+    between = ((deviations @ members.T) ** 2 / members.sum(axis=1)).sum(axis=-1)
+    total = (deviations**2).sum(axis=-1)
+    return np.divide(between, total, out=np.zeros_like(total), where=total > 1e-18).mean(axis=0)

@@ -1,0 +1,77 @@
+"""A trace of one game as arrays: its rounds, who sat where, and each player's way through them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from analysis.behaviour.moves import Moves
+from games.arrays import Bools, Ints
+from games.catalogue import make_game
+from games.errors import InputError
+from games.rules import Game
+from games.trace import ROUND_KEY
+
+
+@dataclass(frozen=True)
+class Rounds:
+    """`rows` are sorted by match, group, round and seat, so that row i is seat i % seats of round i // seats."""
+
+    rows: pd.DataFrame
+    games: tuple[Game, ...]
+    game_index: Ints  # (round,)
+    profiles: Ints  # (round,)
+    scored: Bools  # (row,)
+
+    @classmethod
+    def of(cls, trace: pd.DataFrame, scored: pd.Series | None = None) -> "Rounds":
+        names = trace["game"].unique()
+        if len(names) != 1:
+            raise InputError(f"Play can be described for one game at a time; this trace has {len(names)}.")
+        rows = trace.assign(scored=True if scored is None else np.asarray(scored, dtype=bool))
+        rows = rows.sort_values(["match", "session", "group", "round", "seat"], key=_plain_order, ignore_index=True)
+        game_index, texts = pd.factorize(rows["payoffs"])
+        games = tuple(make_game(names[0], text) for text in texts)
+        game, size = games[0], len(games[0].seats)
+        if (rows.groupby(ROUND_KEY, observed=True).size() != size).any():
+            raise InputError(f"Each round of the trace needs one row for each of the {size} seats.")
+        actions = np.where(rows["action"] == game.action_names[0], 0, 1).reshape(-1, size)
+        if game.n_neighbours > 1:
+            for seat, (_, second) in enumerate(game.neighbours):
+                actions[:, seat] += 2 * (rows["target"].iloc[seat::size] == game.seats[second]).to_numpy()
+        return cls(rows, games, game_index[::size], game.profile(actions.T), rows["scored"].to_numpy())
+
+    @property
+    def size(self) -> int:
+        """Seats a group."""
+        return len(self.games[0].seats)
+
+    def paths(self, among: Bools) -> Ints:
+        """The rows of each participant who has a scored move `among` these: (step, player), padded with -1."""
+        participant = pd.factorize(self.rows["participant"])[0]
+        chosen = np.flatnonzero(np.isin(participant, participant[among & self.scored]) & among)
+        player = pd.factorize(participant[chosen])[0]
+        step = pd.Series(player).groupby(player).cumcount().to_numpy()
+        paths = np.full((step.max() + 1, player.max() + 1), -1)
+        paths[step, player] = chosen
+        return paths
+
+    def moves(self, paths: Ints, profiles: Ints | None = None) -> Moves:
+        """The moves along `paths`: as recorded, or in repeats of the study whose profiles are (repeat, round)."""
+        rounds = paths // self.size
+        return Moves(
+            self.games,
+            (self.profiles if profiles is None else profiles).take(rounds, axis=-1),
+            game_index=self.game_index[rounds],
+            seat=paths % self.size,
+            match=self.rows["match"].to_numpy()[paths],
+            round=self.rows["round"].to_numpy()[paths],
+            counted=self.scored[paths] & (paths >= 0),
+        )
+
+
+def _plain_order(column: pd.Series) -> pd.Series:
+    """Categories sort by their text, whatever order they were met in."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.cat.reorder_categories(column.cat.categories.sort_values())
+    return column
