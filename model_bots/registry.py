@@ -7,7 +7,7 @@ import traceback
 from pathlib import Path
 
 from games.errors import InputError, unknown
-from model_bots import baselines, memory_one, reinforcement
+from model_bots import baselines, burke_gray, memory_one, reinforcement
 from model_bots.ibl import presets as ibl
 from model_bots.model import Model
 
@@ -16,6 +16,7 @@ BUILT_IN: tuple[type[Model], ...] = (
     *memory_one.MODELS,
     *ibl.MODELS,
     *reinforcement.MODELS,
+    *burke_gray.MODELS,
 )
 FITTED = "fitted"
 OWN_MODELS_FOLDER = "models"

@@ -69,14 +69,14 @@ def plan_pilot(
         raise InputError("Matching by identity needs the cultural level, the only one at which bots have identities.")
     line_ups = _listed(bots) or [FITTED if population else DEFAULT_BOTS[game]]
     games, swept = _games(game, condition, payoffs), _sweep(sweep)
-    size = math.prod(map(len, (levels, games, line_ups, matchings, *swept.values())))
+    size = len(levels) * len(games) * len(line_ups) * len(matchings) * math.prod(map(len, swept.values()))
     if not 1 <= size <= MAX_CELLS:
         raise InputError(f"A pilot has from 1 to {MAX_CELLS:,} cells; these settings make {size:,}.")
     pool = _smallest_pool(groups, matches) if pool is None else pool
 
     cells = {}
-    for shown, (label, rules), line_up, rule, *values in product(levels, games, line_ups, matchings, *swept.values()):
-        setting = dict(zip(swept, values, strict=True))
+    settings = [dict(zip(swept, values, strict=True)) for values in product(*swept.values())]
+    for shown, (label, rules), line_up, rule, setting in product(levels, games, line_ups, matchings, settings):
         specs = _with_values(parse_bots(line_up, rules, shown, population), setting)
         design = Design((rules,), shown, specs, groups, (rounds,) * matches, seed, rule, pool)
         parts = [label, line_up * (len(line_ups) > 1), format_values(setting)]

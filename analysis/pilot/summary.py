@@ -53,7 +53,7 @@ class Summary:
             curves = {"cooperation": cooperated(moves), "mutual_cooperation": both_cooperated(moves)}
         else:
             rates = network_rates(moves, self.window or default_window(rounds))
-            curves = {"rewarding": rewarded(moves), "mutual_reward": exchanged(moves).any(axis=0)}
+            curves = {"rewarding": rewarded(moves), "mutual_reward": exchanged(moves).max(axis=0)}
         rule = PayRule(
             safe_endowment(moves.game, rounds) if self.endowment is None else self.endowment, self.fee, self.rate
         )
@@ -62,7 +62,7 @@ class Summary:
         money = {
             "points": points,
             "below_zero": points < 0,
-            "endowment": np.full(players, rule.endowment),
+            "endowment": np.full(players, float(rule.endowment)),
             "pay": pay,
             "at_floor": rule.endowment + points < 0,
         }

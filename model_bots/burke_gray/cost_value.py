@@ -1,0 +1,39 @@
+"""Satisfaction balance as a choice of the best act, not as a probability."""
+
+import numpy as np
+
+from games.arrays import Floats
+from model_bots import Level, Noise, Number, Observation
+from model_bots.burke_gray.credit import ACTS, N_ACTS, Attending
+
+
+class CostValue(Attending):
+    """Takes the act with the least cost for its value so far, heeding only the neighbour whom it addressed."""
+
+    name = "sb_cost_value_attend"
+    source = "Gray & Tallman (1996), as in Burke & Gray (1997)"
+    level = Level.EXPERIENTIAL
+    preset = {"attention": "target"}
+    free = ("lapse",)
+    keeps = ("costs", "values")
+
+    start_cost = Number("each act's cost at first", 5.0, 0.01, 1000.0, search=(0.5, 100.0), log=True)
+    start_value = Number("each act's value at first", 10.0, 0.01, 1000.0, search=(0.5, 100.0), log=True)
+    effort = Number("cost of taking an act, in points", 1.0, 0.0, 100.0, search=(0.0, 10.0))
+
+    def start(self) -> None:
+        super().start()
+        self.costs = np.tile(self.start_cost, (N_ACTS, 1))
+        self.values = np.tile(self.start_value, (N_ACTS, 1))
+
+    def probabilities(self, noise: Noise) -> Floats:
+        ratios = self.costs / self.values
+        best = (ratios == ratios.min(axis=0)).astype(float)
+        best /= best.sum(axis=0)
+        return best
+
+    def credit(self, seen: Observation) -> None:
+        points = self.attend(seen)
+        credited = (self.credited == ACTS).astype(float)
+        self.costs += credited * (self.effort - np.minimum(points, 0))
+        self.values += credited * np.maximum(points, 0)
