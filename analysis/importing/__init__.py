@@ -1,0 +1,117 @@
+"""Reading traces and other people's data into one checked trace."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from analysis.importing import otree_exports
+from analysis.importing.checks import check_rules, check_seats_kept, person_key, starts_of
+from analysis.importing.columns import first_rows, key
+from analysis.importing.files import MAX_BYTES, MAX_ROWS, check_size, open_sheet, sheet_of
+from analysis.importing.joining import Part, join
+from analysis.importing.moves import find_roles, is_trace, read_moves
+from analysis.importing.options import ROLES, Columns, Options, Payoffs
+from analysis.importing.pairing import count_from_one, number_rounds, pair_up
+from analysis.importing.sheet import Sheet
+from games.errors import InputError
+from games.levels import Level
+
+__all__ = ["MAX_BYTES", "MAX_ROWS", "Imported", "check_table", "read_folds", "read_table", "read_traces"]
+
+Source = str | Path | pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Imported:
+    """A checked trace, ordered by session, group, match, round and seat, and all that was set aside or assumed."""
+
+    trace: pd.DataFrame
+    notes: list[str]
+
+
+def read_traces(
+    files: Source | Sequence[Source],
+    *,
+    columns: Columns = None,
+    payoffs: Payoffs = None,
+    level: str | Level | None = None,
+    cooperate: object = None,
+) -> Imported:
+    """Read traces, long tables and oTree exports. `columns` maps roles to columns, as `--map` does.
+
+    `payoffs` are T, R, P, S, or a mapping of them by condition. `cooperate` is the value that stands for cooperation.
+    """
+    options = Options.parse(columns, payoffs, level, cooperate)
+    sources = [files] if isinstance(files, str | Path | pd.DataFrame) else list(files)
+    if not sources:
+        raise InputError("Give at least one data file.")
+    expected = [*ROLES, *otree_exports.ROLES.values(), *filter(None, options.columns.values())]
+    parts, notes, rows = [], [], 0
+    for number, source in enumerate(sources, 1):
+        if isinstance(source, pd.DataFrame):
+            sheet = sheet_of(source, "table" if len(sources) == 1 else f"table {number}", first_row=0)
+        else:
+            sheet = open_sheet(source, expected)
+        rows += len(sheet.cells)
+        check_size("The data", rows=rows)
+        parts.append(_read_sheet(sheet, options))
+        notes += sheet.notes
+    return Imported(join(parts, notes), notes)
+
+
+def check_table(
+    table: pd.DataFrame,
+    *,
+    columns: Columns = None,
+    payoffs: Payoffs = None,
+    level: str | Level | None = None,
+    cooperate: object = None,
+) -> Imported:
+    """`read_traces` for a DataFrame, which is left unchanged. Errors name rows by their position, from 0."""
+    return read_traces(table, columns=columns, payoffs=payoffs, level=level, cooperate=cooperate)
+
+
+def read_table(path: str | Path) -> pd.DataFrame:
+    """A file's named columns as text, indexed by the rows' numbers in the file."""
+    sheet = open_sheet(path)
+    columns = {name: sheet.text(sheet.find(name) or name).astype("str") for name in sheet.cells.columns if name}
+    return pd.DataFrame(columns, index=sheet.cells.index)
+
+
+def read_folds(path: str | Path) -> pd.Series:
+    """Each participant's fold, both as text, from a table of `participant,fold`."""
+    names = ("participant", "fold")
+    sheet = open_sheet(path, names)
+    found = {name: column for name in names if (column := sheet.find(name))}
+    if len(found) < len(names) or sheet.cells.empty:
+        raise sheet.error("folds need the columns participant and fold, and a row for each person.")
+    folds = pd.DataFrame({"row": sheet.cells.index, **{name: sheet.ids(column) for name, column in found.items()}})
+    for name in names:
+        sheet.refuse(folds, folds[name] == "", f"the {name} is empty.")
+    people = key(folds["participant"])
+    first = folds.take(first_rows(people)[people]).reset_index(drop=True)
+    fault = "{participant!r} is in fold {fold}, but in another in row {earlier}."
+    sheet.refuse(folds, folds["fold"] != first["fold"], fault, earlier=first["row"])
+    return folds[list(names)].astype("str").drop_duplicates().set_index("participant")["fold"]
+
+
+def _read_sheet(sheet: Sheet, options: Options) -> Part:
+    if sheet.cells.empty:
+        raise sheet.error("there are no rows below the column names.")
+    mapped, ours = options.columns, is_trace(sheet, options.columns)
+    from_otree = not ours and otree_exports.is_export(sheet)
+    if from_otree:
+        mapped = otree_exports.as_long_table(sheet, mapped)
+    roles = find_roles(sheet, mapped)
+    moves = read_moves(sheet, roles, options)
+    if not ours:
+        moves = number_rounds(sheet, moves, roles)
+        if (moves["game"] == "ipd").all():
+            return Part(sheet.name, check_rules(sheet, pair_up(sheet, moves, roles)), coded=from_otree)
+        if missing := [role for role in ("group", "seat", "target") if role not in roles]:
+            raise sheet.error(f"moves of reward and punish also need the roles {', '.join(missing)}.")
+        moves = count_from_one(sheet, moves, starts_of(person_key(moves), moves["match"].to_numpy()))
+    check_seats_kept(sheet, moves)
+    return Part(sheet.name, check_rules(sheet, moves), coded=ours or from_otree)

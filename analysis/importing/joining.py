@@ -1,0 +1,127 @@
+"""One trace from several files: ids made unique, and clusters of people who met, directly or through others."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from analysis.importing.columns import (
+    any_within,
+    choose,
+    codes_of,
+    combined,
+    first_rows,
+    key,
+    labelled,
+    recode,
+    size_of,
+    stacked,
+)
+from games.errors import InputError
+from games.trace import COLUMNS, TEXT_COLUMNS, UNRECORDED, as_trace
+
+
+@dataclass
+class Part:
+    """One file's checked moves, ordered by session, group, match, round and seat."""
+
+    name: str
+    moves: pd.DataFrame
+    # Traces and oTree's exports have session codes, which mean the same session in any file.
+    coded: bool
+
+
+def join(parts: list[Part], notes: list[str]) -> pd.DataFrame:
+    if len(parts) > 1:
+        _refuse_copies(parts)
+        _keep_sessions_apart(parts, notes)
+    moves = stacked([part.moves.reindex(columns=[name for name in COLUMNS if name in part.moves]) for part in parts])
+    for role in ("participant", "cluster"):
+        moves[role] = _unique_over_sessions(moves, role, notes)
+    moves["cluster"] = _clusters(moves, notes)
+    for name in TEXT_COLUMNS:
+        codes = key(moves[name])
+        moves[name] = labelled(codes, moves[name].take(first_rows(codes)))
+    if len(parts) > 1:
+        moves = moves.take(np.argsort(key(moves["session"], moves["group"], moves["match"]), kind="stable"))
+    return as_trace(moves)
+
+
+def _refuse_copies(parts: list[Part]) -> None:
+    seen: dict[tuple[object, ...], Part] = {}
+    for part in parts:
+        moves = part.moves
+        if part.coded:
+            seats = moves[["session", "game", "participant", "match"]]
+            marks = list(
+                seats.take(first_rows(key(*(seats[name] for name in seats)))).itertuples(index=False, name=None)
+            )
+        else:
+            rows = pd.util.hash_pandas_object(moves[["participant", "match", "round", "action"]], index=False)
+            marks = list(rows.groupby(moves["session"]).sum().items())
+            marks = [(session, "", content) for session, content in marks]
+        for mark in marks:
+            earlier = seen.setdefault(mark if part.coded else mark[1:], part)
+            if earlier is not part:
+                raise InputError(
+                    f"{earlier.name} and {part.name} both hold session {mark[0]!r}. Give each session once."
+                )
+
+
+def _keep_sessions_apart(parts: list[Part], notes: list[str]) -> None:
+    """Session 1 of one study is not session 1 of another."""
+    sessions = [set(part.moves["session"].unique()) for part in parts]
+    stems = [Path(part.name).stem for part in parts]
+    for number, part in enumerate(parts):
+        shared = sessions[number] & set().union(*sessions[:number], *sessions[number + 1 :])
+        if shared and not part.coded:
+            prefix = stems[number] if stems.count(stems[number]) == 1 else f"file{number + 1}"
+            names = {name: f"{prefix}/{name}" for name in shared}
+            part.moves["session"] = part.moves["session"].cat.rename_categories(names)
+            notes.append(f"{Path(part.name).name}: sessions named as in another file count as others: {prefix}/...")
+        elif shared & set().union(*sessions[:number]):
+            # Group names may have been made up file by file.
+            part.moves["group"] = recode(part.moves["group"], f"file{number + 1}/{{}}".format)
+
+
+def _unique_over_sessions(moves: pd.DataFrame, role: str, notes: list[str]) -> pd.Categorical:
+    ids = key(moves[role], moves["session"])
+    distinct = moves[[role, "session", "occupant"]].take(first_rows(ids))
+    reused = (size_of(key(distinct[role])) > 1) & (distinct[role] != "").to_numpy()
+    if not reused.any():
+        return pd.Categorical(moves[role])
+    if (reused & (distinct["occupant"] != UNRECORDED)).any():
+        notes.append(f"A {role} id that recurs in several sessions counts as a different {role} in each: SESSION/ID.")
+    names = choose(reused, combined("{}/{}", distinct["session"], distinct[role]), distinct[role])
+    if key(names).max() < key(distinct[role], np.where(reused, codes_of(distinct["session"]), -1)).max():
+        raise InputError(f"Some {role} ids recur in several sessions, and others already read SESSION/ID. Rename them.")
+    return names.take(ids)
+
+
+def _clusters(moves: pd.DataFrame, notes: list[str]) -> pd.Categorical:
+    """Connected components, in which people are linked by a shared match or by a cluster that the data states."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    people, matches = key(moves["participant"]), key(moves["session"], moves["group"], moves["match"])
+    first = first_rows(key(people, matches, moves["cluster"]))
+    seats = moves[["participant", "cluster"]].take(first)
+    person, match, stated = people[first], matches[first], key(seats["cluster"])
+    has_cluster = (seats["cluster"] != "").to_numpy()
+    n_people, n_matches = person.max() + 1, match.max() + 1
+    size = n_people + n_matches + stated.max() + 1
+    sources = np.concatenate([person, person[has_cluster]])
+    targets = np.concatenate([n_people + match, n_people + n_matches + stated[has_cluster]])
+    graph = coo_array((np.ones(len(sources), dtype=bool), (sources, targets)), shape=(size, size))
+    component = key(connected_components(graph, directed=False)[1][person])
+
+    # A cluster keeps the name that it was given, or else takes its first member's.
+    order = np.lexsort((person, stated, ~has_cluster))
+    leader = order[first_rows(component[order])]
+    names = choose(has_cluster, seats["cluster"], combined("with {}", seats["participant"])).take(leader)
+    if any_within(component, has_cluster & (stated != stated[leader][component])).any():
+        notes.append("Clusters whose members met each other were merged.")
+    of_person = np.empty(n_people, dtype=np.int64)
+    of_person[person] = component
+    return labelled(of_person[people], names)

@@ -1,0 +1,60 @@
+"""What a user says about data from elsewhere: `--map`, `--payoffs`, `--level` and `--cooperate`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from games.errors import InputError, unknown
+from games.levels import Level
+from games.trace import COLUMNS
+
+ROLES = (*COLUMNS, "partner", "partner_action")
+EVERY_CONDITION = None
+
+Columns = str | Mapping[str, str] | None
+Payoffs = str | Sequence[float] | Mapping[str, str | Sequence[float]] | None
+
+
+@dataclass(frozen=True)
+class Options:
+    columns: dict[str, str]  # An empty name means that the role has no column.
+    payoffs: dict[str | None, str]  # By condition
+    level: str
+    cooperate: str
+
+    @classmethod
+    def parse(cls, columns: Columns, payoffs: Payoffs, level: str | Level | None, cooperate: object) -> "Options":
+        return cls(
+            _parse_map(columns or {}),
+            {} if payoffs is None or not len(payoffs) else _parse_payoffs(payoffs),
+            "" if level is None else str(Level.parse(level)),
+            "" if cooperate is None else str(cooperate),
+        )
+
+
+def _parse_map(columns: str | Mapping[str, str]) -> dict[str, str]:
+    if isinstance(columns, str):
+        entries = [entry.partition("=") for entry in columns.split(",") if entry.strip()]
+        mapped = {role.strip().lower(): column.strip() for role, _, column in entries}
+        if len(mapped) < len(entries) or not all(equals for _, equals, _ in entries):
+            raise InputError(f"Cannot read --map {columns!r}. Give each role once, like participant=id,action=choice.")
+    else:
+        mapped = {role: str(column or "") for role, column in columns.items()}
+    for role in mapped:
+        if role not in ROLES:
+            raise unknown("role (in ROLE=COLUMN)", role, ROLES)
+    return mapped
+
+
+def _parse_payoffs(payoffs: str | Sequence[float] | Mapping[str, str | Sequence[float]]) -> dict[str | None, str]:
+    def text(values: str | Sequence[float]) -> str:
+        return values if isinstance(values, str) else ",".join(map(str, values))
+
+    if isinstance(payoffs, Mapping):
+        return {str(condition): text(values) for condition, values in payoffs.items()}
+    if not isinstance(payoffs, str) or ":" not in payoffs:
+        return {EVERY_CONDITION: text(payoffs)}
+    entries = [entry.rpartition(":") for entry in payoffs.split(";") if entry.strip()]
+    by_condition: dict[str | None, str] = {condition.strip(): values for condition, _, values in entries}
+    if len(by_condition) < len(entries) or "" in by_condition:
+        raise InputError(f"Cannot read --payoffs {payoffs!r}. Give each condition once, like low:5,3,1,0;high:5,4,1,0.")
+    return by_condition

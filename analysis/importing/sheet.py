@@ -1,0 +1,125 @@
+"""A table as a user gave it: its cells as text or numbers, and errors and notes that name its rows."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.importing.columns import MISSING, labelled, recode
+from games.arrays import Bools, Floats
+from games.errors import InputError
+from games.tables import unguard
+
+_ROWS_NAMED = 5
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+
+
+def normal(name: object) -> str:
+    """A column's name without what spreadsheets and people change freely."""
+    return unicodedata.normalize("NFKC", str(name)).replace("\u200b", "").strip().casefold()
+
+
+def cell_text(cell: Any) -> str:
+    if isinstance(cell, str):
+        return cell.strip()
+    if isinstance(cell, bool | np.bool_):
+        return str(int(cell))
+    if isinstance(cell, float | np.floating):
+        return "" if np.isnan(cell) else repr(float(cell)).removesuffix(".0")
+    return "" if cell is None or cell is pd.NA or cell is pd.NaT else str(cell)
+
+
+def number_in(text: str, decimal_comma: bool = False) -> float:
+    """The finite number that a cell holds, or NaN."""
+    text = "".join(text.removeprefix("'").replace("−", "-").split())
+    thousands = not decimal_comma and _THOUSANDS.fullmatch(text)
+    try:
+        number = float(text.replace(",", "" if thousands else "."))
+    except ValueError:
+        return np.nan
+    return number if np.isfinite(number) else np.nan
+
+
+@dataclass
+class Sheet:
+    """`cells` is indexed by the rows' numbers in the file."""
+
+    name: str
+    cells: pd.DataFrame
+    notes: list[str] = field(default_factory=list)
+    # Whether the cells were written for a spreadsheet, with an apostrophe before what would run as a formula.
+    guarded: bool = False
+    decimal_comma: bool = False
+
+    def find(self, name: str) -> str | None:
+        """The column of that name, in whatever letter case."""
+        names = self.cells.columns.tolist()
+        found = [each for each in names if each == name] or [each for each in names if normal(each) == normal(name)]
+        if len(found) > 1:
+            raise self.error(f"{len(found)} columns are named {name!r}. Rename or remove all but one.")
+        return found[0] if found else None
+
+    def text(self, column: str) -> pd.Categorical:
+        cells = self.cells[column]
+        try:
+            codes, values = (cells.cat.codes, cells.cat.categories) if cells.dtype == "category" else cells.factorize()
+        except TypeError:
+            raise self.error(f"the column {column!r} holds lists or records, not single values.") from None
+        texts = [cell_text(value) for value in values.tolist()]
+        # A missing cell has the code -1, and so takes the last label.
+        return labelled(np.asarray(codes), [*(map(unguard, texts) if self.guarded else texts), ""])
+
+    def ids(self, column: str) -> pd.Categorical:
+        """Text, as written. But one empty cell makes pandas write a whole column of ids as 1.0, 2.0, ..."""
+        ids = self.text(column)
+        if all(re.fullmatch(r"\d+\.0", text) or text.lower() in MISSING for text in ids.unique()):
+            return recode(ids, lambda text: text.removesuffix(".0"))
+        return ids
+
+    def numbers(self, column: str) -> tuple[Floats, Bools]:
+        """A column's numbers, and which cells hold something else. Both those and empty cells give NaN."""
+        if self.cells[column].dtype.kind in "iuf":
+            values = self.cells[column].to_numpy(dtype=float, na_value=np.nan)
+            return np.where(np.isinf(values), np.nan, values), np.isinf(values)
+        cells = self.text(column)
+        texts = cells.categories.tolist()
+        values = np.array([number_in(text, self.decimal_comma) for text in texts])
+        unreadable = np.isnan(values) & ~cells.categories.str.lower().isin(MISSING)
+        return values[cells.codes], unreadable[cells.codes]
+
+    def error(self, message: str) -> InputError:
+        return InputError(f"{self.name}: {message}")
+
+    def note(self, message: str) -> None:
+        # Notes go into reports, which are passed on: they name no folder.
+        self.notes.append(f"{Path(self.name).name}: {message}")
+
+    def refuse(self, moves: pd.DataFrame, wrong: Any, fault: str, advice: str = "", **more: Any) -> None:
+        """Stop if any move is `wrong`. `fault` is a template, filled in from such a move's columns and from `more`."""
+        positions = np.flatnonzero(wrong)
+        if not len(positions):
+            return
+        named = positions[np.argsort(moves["row"].to_numpy()[positions], kind="stable")[:_ROWS_NAMED]]
+        lines = []
+        for position, move in zip(named, moves.iloc[named].to_dict("records"), strict=True):
+            facts = move | {name: pd.Series(values).iloc[[position]].tolist()[0] for name, values in more.items()}
+            lines.append(f"{self.name}, row {move['row']}: {fault.format_map(facts)}")
+        if len(positions) > len(named):
+            lines.append(f"... and {len(positions) - len(named):,} more like these.")
+        raise InputError("\n".join([*lines, advice]).strip())
+
+    def set_aside(self, moves: pd.DataFrame, unused: Any, what: str) -> pd.DataFrame:
+        """The other moves. A note counts the `unused` ones and names their first rows."""
+        unused = np.asarray(unused)
+        if not unused.any():
+            return moves
+        rows = np.unique(moves["row"].to_numpy()[unused])
+        named = ", ".join(map(str, rows[:_ROWS_NAMED])) + (", ..." if len(rows) > _ROWS_NAMED else "")
+        self.note(f"set aside {what}: {unused.sum():,} (row{'s' * (len(rows) > 1)} {named}).")
+        if unused.all():
+            raise self.error(f"nothing is left to analyse after setting aside {what}.")
+        return moves[~unused].reset_index(drop=True)
