@@ -100,8 +100,21 @@ class Moves:
         moves = np.broadcast_to(weights, (*weights.shape[:-2], *self.shape)).sum(axis=-2)
         return Rate(total, np.broadcast_to(moves, total.shape))
 
+    def binned(self, values: NDArray[Any], bins: Ints, among: Bools | bool = True) -> Rate:
+        """As `rate`, by bin and not by player. `bins` count from 0; they and `among` are shaped (step, player)."""
+        chosen = np.flatnonzero(np.broadcast_to(self.counted & among, self.shape))
+        numbers = np.broadcast_to(bins, self.shape).ravel()[chosen]
+        repeats = values.reshape(-1, np.prod(self.shape))
+        moves = np.bincount(numbers, minlength=bins.max() + 1)
+        total = np.array([np.bincount(numbers, repeat[chosen], len(moves)) for repeat in repeats])
+        return Rate(total.reshape(*values.shape[:-2], -1), moves)
+
+    @property
+    def switched(self) -> Bools:
+        return self.action != before(self.action)
+
     def switching(self) -> Rate:
-        return self.rate(self.action != before(self.action), self.follows)
+        return self.rate(self.switched, self.follows)
 
     def last(self, window: int) -> "Moves":
         """Only each player's last `window` counted moves."""

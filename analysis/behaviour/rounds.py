@@ -1,11 +1,13 @@
 """A trace of one game as arrays: its rounds, who sat where, and each player's way through them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from analysis.behaviour.moves import Moves
+from analysis.histories import action_codes, game_of
 from games.arrays import Bools, Ints
 from games.catalogue import make_game
 from games.errors import InputError
@@ -25,20 +27,17 @@ class Rounds:
 
     @classmethod
     def of(cls, trace: pd.DataFrame, scored: pd.Series | None = None) -> "Rounds":
-        names = trace["game"].unique()
-        if len(names) != 1:
-            raise InputError(f"Play can be described for one game at a time; this trace has {len(names)}.")
+        name = game_of(trace)
+        if (trace["payoffs"] == "").any():
+            raise InputError("The data do not state their payoffs. Give --payoffs T,R,P,S.")
         rows = trace.assign(scored=True if scored is None else np.asarray(scored, dtype=bool))
         rows = rows.sort_values(["match", "session", "group", "round", "seat"], key=_plain_order, ignore_index=True)
         game_index, texts = pd.factorize(rows["payoffs"])
-        games = tuple(make_game(names[0], text) for text in texts)
+        games = tuple(make_game(name, text) for text in texts)
         game, size = games[0], len(games[0].seats)
         if (rows.groupby(ROUND_KEY, observed=True).size() != size).any():
             raise InputError(f"Each round of the trace needs one row for each of the {size} seats.")
-        actions = np.where(rows["action"] == game.action_names[0], 0, 1).reshape(-1, size)
-        if game.n_neighbours > 1:
-            for seat, (_, second) in enumerate(game.neighbours):
-                actions[:, seat] += 2 * (rows["target"].iloc[seat::size] == game.seats[second]).to_numpy()
+        actions = action_codes(rows)[1].reshape(-1, size)
         return cls(rows, games, game_index[::size], game.profile(actions.T), rows["scored"].to_numpy())
 
     @property
@@ -46,15 +45,17 @@ class Rounds:
         """Seats a group."""
         return len(self.games[0].seats)
 
-    def paths(self, among: Bools) -> Ints:
+    @cached_property
+    def table(self) -> Ints:
+        """Numbers each match of each group, for each round."""
+        firsts = self.rows.iloc[:: self.size]
+        return firsts.groupby(ROUND_KEY[:-1], observed=True, sort=False).ngroup().to_numpy()
+
+    def paths(self, among: Bools | bool = True) -> Ints:
         """The rows of each participant who has a scored move `among` these: (step, player), padded with -1."""
         participant = pd.factorize(self.rows["participant"])[0]
-        chosen = np.flatnonzero(np.isin(participant, participant[among & self.scored]) & among)
-        player = pd.factorize(participant[chosen])[0]
-        step = pd.Series(player).groupby(player).cumcount().to_numpy()
-        paths = np.full((step.max() + 1, player.max() + 1), -1)
-        paths[step, player] = chosen
-        return paths
+        chosen = np.flatnonzero(np.isin(participant, participant[self.scored & among]) & among)
+        return paths_of(chosen, pd.factorize(participant[chosen])[0])
 
     def moves(self, paths: Ints, profiles: Ints | None = None) -> Moves:
         """The moves along `paths`: as recorded, or in repeats of the study whose profiles are (repeat, round)."""
@@ -68,6 +69,14 @@ class Rounds:
             round=self.rows["round"].to_numpy()[paths],
             counted=self.scored[paths] & (paths >= 0),
         )
+
+
+def paths_of(rows: Ints, player: Ints) -> Ints:
+    """Lay rows that are in order of time out as (step, player), padded with -1. Players are numbered from 0."""
+    step = pd.Series(player).groupby(player).cumcount().to_numpy()
+    paths = np.full((step.max() + 1, player.max() + 1), -1)
+    paths[step, player] = rows
+    return paths
 
 
 def _plain_order(column: pd.Series) -> pd.Series:

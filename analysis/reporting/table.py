@@ -10,7 +10,7 @@ import pandas as pd
 from analysis.reporting.words import MISSING, number
 
 DEFAULT_DIGITS = 3
-_FIGURES = re.compile(r"[-−–+<>≤≥ \d.,%()\[\]∞/]*(?: to [-−+\d.,%)\]∞]+)?[*†]?")
+_FIGURES = re.compile(r"(?:[-−–+<>≤≥ \d.,%()[\]∞/*†]| to )*")
 
 
 def table_html(table: pd.DataFrame, digits: int | Mapping[str, int], labels: Mapping[str, str]) -> str:

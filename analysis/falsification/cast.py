@@ -1,0 +1,53 @@
+"""Who plays each recorded move when a study is staged again."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from analysis.behaviour.rounds import Rounds
+from games.arrays import Ints
+from games.errors import InputError
+from games.levels import Level
+from games.trace import BOT, TIMEOUT, UNRECORDED
+from model_bots.spec import Spec, parse_specs
+
+# Roles are numbered from 0, the model under test. A move with no role is played as it was recorded.
+TESTED, AS_RECORDED = 0, -1
+
+
+@dataclass(frozen=True)
+class Cast:
+    player: Ints  # (row,): whose memory the move belongs to
+    role: Ints  # (row,)
+    recorded: list[Spec]  # The bot of role 1, 2, ...
+    notes: list[str]
+
+
+def cast_of(rounds: Rounds, level: Level) -> Cast:
+    """The tested model plays people and scored bots. Other bots play as the model and parameters in their rows."""
+    rows, notes = rounds.rows, []
+    player = pd.factorize(rows["participant"])[0]
+    unrecorded = (rows["controller"] == UNRECORDED).to_numpy()
+    if unrecorded.any():
+        # Their recorded moves answered the real people, and would lead the bots towards the data.
+        notes.append(
+            "Partners known only by their moves are played by the model too, each with the experience of the person "
+            "whom they face."
+        )
+        facing = player.reshape(-1, rounds.size)[:, ::-1].ravel()
+        player = np.where(unrecorded, facing + player.max() + 1, player)
+
+    role, recorded = np.full(len(rows), TESTED), []
+    bots = rows[rows["controller"].isin([BOT, TIMEOUT]) & ~rounds.scored]
+    for (model, parameters), moves in bots.groupby(["model", "parameters"], observed=True):
+        try:
+            [spec] = parse_specs(f"{model}({parameters})")
+            spec.check(rounds.games[0].name, level)
+        except InputError:
+            notes.append(f"The bot {model!r} is not available here, so its recorded moves are repeated as they were.")
+            role[moves.index] = AS_RECORDED
+        else:
+            recorded.append(spec)
+            role[moves.index] = len(recorded)
+    return Cast(player, role, recorded, list(dict.fromkeys(notes)))

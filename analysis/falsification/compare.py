@@ -1,0 +1,138 @@
+"""The data's measures beside the range that each model's bots give."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.behaviour.rounds import Rounds
+from analysis.falsification.measures import Curve, Measures
+from analysis.falsification.restage import Stage
+from analysis.histories import game_of
+from games.arrays import Floats
+from games.draws import derive_seed
+from games.errors import InputError
+from games.levels import Level
+from model_bots.spec import Spec
+
+BAND = (0.025, 0.975)
+# The bands of a large study are narrow, and fewer repeats place them well enough.
+FEWEST_REPEATS, MOST_REPEATS, _MOVES_A_MODEL = 40, 200, 4_000_000
+_MOVES_AT_ONCE = 1_000_000
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Falsification:
+    """`observed` is the data's value; `simulated`, `low` and `high` are the mean and 95% band of the bots' studies."""
+
+    game: str
+    statistics: pd.DataFrame  # level, model, statistic, observed, simulated, low, high, z, inside
+    curves: pd.DataFrame  # level, model, measure, over, x, weight, observed, simulated, low, high, z, inside
+    agreement: pd.DataFrame  # level, model, measure, over, msd, correlation, inside (the share of the curve's points)
+    studies: pd.DataFrame  # level, players, repeats, window
+    notes: list[str]
+
+
+def falsify(
+    trace: pd.DataFrame,
+    scored: pd.Series,
+    bots: Mapping[str, Spec],
+    seed: int = 0,
+    *,
+    repeats: int | None = None,
+    window: int | None = None,
+) -> Falsification:
+    """Let each of `bots` play the trace's design `repeats` times, at each level that it can play.
+
+    Only the moves that are `scored` count, in the data and in the repeats. The network's indices are over each
+    player's last `window` moves, by default a fifth of them.
+    """
+    if repeats is not None and repeats < 2:
+        raise InputError(f"Bands need 2 repeats or more; got {repeats}.")
+    game, counted = game_of(trace), np.asarray(scored, dtype=bool)
+    statistics: list[pd.DataFrame] = []
+    curves: list[pd.DataFrame] = []
+    studies, notes = [], []
+    for level in sorted(map(Level.parse, trace["level"][counted].unique())):
+        here = (trace["level"] == str(level)).to_numpy()
+        rounds = Rounds.of(trace[here], scored[here])
+        stage, measures = Stage(rounds, level), Measures(rounds, window)
+        count = repeats or int(np.clip(_MOVES_A_MODEL // stage.moves, FEWEST_REPEATS, MOST_REPEATS))
+        studies.append({"level": str(level), "players": measures.players, "repeats": count, "window": measures.window})
+        notes += stage.cast.notes
+        for label, spec in bots.items():
+            try:
+                spec.check(game, level)
+            except InputError:
+                notes.append(f"{label} cannot play at the {level} level, and is left out there.")
+                continue
+            tables = _compare(stage, measures, spec, derive_seed(seed, "falsify", level), count)
+            for found, table in zip((statistics, curves), tables, strict=True):
+                found.append(table.assign(level=str(level), model=label)[["level", "model", *table.columns]])
+    if not statistics:
+        raise InputError(f"None of the models ({', '.join(bots)}) can play {game} at a level of these scored moves.")
+    points = pd.concat(curves, ignore_index=True)
+    agreement = points.groupby(["level", "model", "measure", "over"], sort=False).apply(_agreement).reset_index()
+    return Falsification(
+        game,
+        pd.concat(statistics, ignore_index=True),
+        points,
+        agreement,
+        pd.DataFrame(studies),
+        list(dict.fromkeys(notes)),
+    )
+
+
+def _compare(
+    stage: Stage, measures: Measures, spec: Spec, seed: int, repeats: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    step = max(1, _MOVES_AT_ONCE // stage.moves)
+    parts = [
+        measures.of(stage.play(spec, seed, range(repeats)[start : start + step])) for start in range(0, repeats, step)
+    ]
+    statistics, curves = measures.of()
+    simulated = np.concatenate([np.column_stack(list(part[0].values())) for part in parts])
+    table = pd.DataFrame({"statistic": list(statistics), **_bands(np.array(list(statistics.values())), simulated)})
+
+    def points(number: int, curve: Curve) -> pd.DataFrame:
+        bands = _bands(curve.y, np.concatenate([part[1][number].y for part in parts]))
+        return pd.DataFrame(
+            {"measure": curve.measure, "over": curve.over, "x": curve.x, "weight": curve.weights, **bands}
+        )
+
+    return table.dropna(subset="observed"), pd.concat([points(*each) for each in enumerate(curves)])
+
+
+def _bands(observed: Floats, simulated: Floats) -> dict[str, Any]:
+    """A repeat in which a statistic has no value, as when its situation never arose, is left out of its band."""
+    repeats = pd.DataFrame(simulated)
+    mean, sd = repeats.mean().to_numpy(), repeats.std().to_numpy()
+    # With these quantiles, one more study by the same bots falls inside 95% of the time, even with 40 repeats.
+    low, high = np.array(
+        [
+            np.quantile(each.dropna(), BAND, method="weibull") if each.count() else [np.nan] * 2
+            for _, each in repeats.items()
+        ]
+    ).T
+    return {
+        "observed": observed,
+        "simulated": mean,
+        "low": low,
+        "high": high,
+        "z": (observed - mean) / np.where(sd > _ROUNDING, sd, np.nan),
+        "inside": (low - _ROUNDING <= observed) & (observed <= high + _ROUNDING),
+    }
+
+
+def _agreement(curve: pd.DataFrame) -> pd.Series:
+    """Each point is weighted by the moves behind it."""
+    weights = curve["weight"].to_numpy() / curve["weight"].sum()
+    pair = curve[["observed", "simulated"]].to_numpy()
+    deviations = pair - weights @ pair
+    scale = np.sqrt(weights @ deviations**2)
+    correlation = weights @ deviations.prod(axis=1) / scale.prod() if scale.min() > _ROUNDING else np.nan
+    msd = weights @ (pair[:, 0] - pair[:, 1]) ** 2
+    return pd.Series({"msd": msd, "correlation": correlation, "inside": curve["inside"].mean()})
