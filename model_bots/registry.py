@@ -7,13 +7,14 @@ import traceback
 from pathlib import Path
 
 from games.errors import InputError, unknown
-from model_bots import baselines, burke_gray, memory_one, reinforcement
+from model_bots import automata, baselines, burke_gray, memory_one, reinforcement
 from model_bots.ibl import presets as ibl
 from model_bots.model import Model
 
 BUILT_IN: tuple[type[Model], ...] = (
     *baselines.MODELS,
     *memory_one.MODELS,
+    *automata.MODELS,
     *ibl.MODELS,
     *reinforcement.MODELS,
     *burke_gray.MODELS,
