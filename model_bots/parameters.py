@@ -25,7 +25,7 @@ class Number:
     search: tuple[float, float] | None = None
     # Whether fitting searches on a log scale.
     log: bool = False
-    # A first guess at the SD between people, on the logit of the search range.
+    # A first guess at the SD between people, on the logit of the search range. With 0, everyone shares one value.
     spread: float = 1.0
 
     @overload

@@ -60,20 +60,24 @@ def values_of(scales: Sequence[Scale], latent: Floats) -> dict[str, Floats]:
 
 
 class Distribution(_Data):
-    """A multivariate normal distribution over the scales' real lines."""
+    """A multivariate normal distribution over the scales' real lines. A parameter that everyone shares has variance 0."""
 
     people: int
     mean: list[float]
     covariance: list[list[float]]
 
+    @property
+    def varying(self) -> list[int]:
+        return [index for index, row in enumerate(self.covariance) if row[index]]
+
     def points(self, standard: Floats) -> Floats:
-        """Turn standard normal points shaped (parameter, point) into points of this distribution."""
+        """Turn standard normal points shaped (varying parameter, point) into points shaped (parameter, point)."""
         size = len(self.mean)
-        root = np.linalg.cholesky(np.reshape(self.covariance, (size, size)))
+        root = np.linalg.cholesky(np.reshape(self.covariance, (size, size))[np.ix_(self.varying, self.varying)])
         points = np.repeat(np.array(self.mean)[:, None], standard.shape[1], axis=1)
         # Not a matrix product, whose rounding would depend on the number of points.
         for column, row in zip(root.T, standard, strict=True):
-            points += column[:, None] * row
+            points[self.varying] += column[:, None] * row
         return points
 
 
@@ -93,9 +97,11 @@ class Population(_Data):
         if self.format_version != FORMAT_VERSION:
             raise ValueError(f"it has format {self.format_version}; this exchangelab reads format {FORMAT_VERSION}")
         for level, distribution in self.levels.items():
-            if len(distribution.mean) != len(self.scales):
-                raise ValueError(f"{level} needs one mean for each of the {len(self.scales)} scales")
-            distribution.points(np.zeros((len(self.scales), 1)))
+            if {len(distribution.mean), len(distribution.covariance), *map(len, distribution.covariance)} != {
+                len(self.scales)
+            }:
+                raise ValueError(f"{level} needs a mean and a covariance for each of the {len(self.scales)} scales")
+            distribution.points(np.zeros((len(distribution.varying), 1)))
         return self
 
     @classmethod
@@ -115,5 +121,6 @@ class Population(_Data):
 
     def draw(self, level: str, keys: Keys) -> dict[str, Floats]:
         """Each seat's own parameters."""
-        standard = PlayNoise(keys).draw(len(self.scales))[:, 0]
-        return values_of(self.scales, self.levels[level].points(standard))
+        distribution = self.levels[level]
+        standard = PlayNoise(keys).draw(len(distribution.varying))[:, 0]
+        return values_of(self.scales, distribution.points(standard))

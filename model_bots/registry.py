@@ -7,7 +7,7 @@ import traceback
 from pathlib import Path
 
 from games.errors import InputError, unknown
-from model_bots import automata, baselines, burke_gray, memory_one, reinforcement
+from model_bots import automata, baselines, burke_gray, memory_one, reciprocity, reinforcement
 from model_bots.ibl import presets as ibl
 from model_bots.model import Model
 
@@ -18,6 +18,7 @@ BUILT_IN: tuple[type[Model], ...] = (
     *ibl.MODELS,
     *reinforcement.MODELS,
     *burke_gray.MODELS,
+    *reciprocity.MODELS,
 )
 FITTED = "fitted"
 OWN_MODELS_FOLDER = "models"

@@ -1,0 +1,82 @@
+"""The parameters that a fit estimates, and the likelihood as a function of them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+
+from games.arrays import Bools, Floats, Ints
+from model_bots.parameters import Number
+from model_bots.population import Scale, values_of
+from model_bots.replay import Histories, Step, replay
+from model_bots.spec import Spec
+
+# A move that a model rules out is scored as if it had this probability, and the report counts such moves.
+SMALLEST_PROBABILITY = 1e-9
+BATCH_SEATS = 4096
+# Fitting starts from the defaults, but no nearer than this to the end of a range.
+_START_MARGIN = 0.2
+
+
+@dataclass(frozen=True)
+class Space:
+    """A spec with the scales of its free parameters. A *point* gives each of them a real number."""
+
+    spec: Spec
+    scales: tuple[Scale, ...]
+    spreads: tuple[float, ...]
+
+    @classmethod
+    def of(cls, spec: Spec) -> "Space":
+        declared = {name: each for name, each in spec.model.parameters().items() if isinstance(each, Number)}
+        free = declared if spec.model.free is None else spec.model.free
+        names = [name for name in declared if name in spec.estimated or (name in free and name not in spec.values)]
+        scales = tuple(Scale.of(name, declared[name]) for name in names)
+        return cls(spec, scales, tuple(declared[name].spread for name in names))
+
+    @property
+    def size(self) -> int:
+        return len(self.scales)
+
+    @property
+    def personal(self) -> Bools:
+        """Which parameters differ between people."""
+        return np.array(self.spreads) > 0
+
+    def centre(self, histories: Histories) -> Floats:
+        """The point that a fit starts from, and stays near where the data say nothing."""
+        defaults = self.spec.model.defaults(histories.level)
+        positions = [scale.position_of(float(defaults[scale.name])) for scale in self.scales]
+        # A default of no lapses would start every rule-based model where it cannot explain a single slip.
+        positions = [0.5 if scale.name == "lapse" else at for scale, at in zip(self.scales, positions, strict=True)]
+        return logit(np.clip(positions, _START_MARGIN, 1 - _START_MARGIN))
+
+    def values(self, points: Floats) -> dict[str, Any]:
+        return {**self.spec.values, **values_of(self.scales, points)}
+
+
+class Likelihood:
+    """Scores the people `who`, each at a point of their own. With `reused`, what they saw is worked out only once."""
+
+    def __init__(self, space: Space, histories: Histories, who: Ints, reused: bool = False) -> None:
+        self._space, self._histories, self._who = space, histories, who
+        size = -(-len(who) // -(-len(who) // BATCH_SEATS))
+        self._parts = [slice(start, start + size) for start in range(0, len(who), size)]
+        self._steps = [list(histories.steps(who[part])) for part in self._parts] if reused else None
+        self._scored = histories.scored[:, who]
+
+    def probabilities(self, points: Floats) -> Floats:
+        """The probability of each scored move, and 1 for other steps: (step, seat)."""
+        observed = np.ones(self._scored.shape)
+        for number, part in enumerate(self._parts):
+            steps: Iterable[Step] = self._steps[number] if self._steps else self._histories.steps(self._who[part])
+            chances = replay(self._space.spec.model, self._space.values(points[:, part]), steps)
+            played = slice(len(chances))
+            np.maximum(chances, SMALLEST_PROBABILITY, out=observed[played, part], where=self._scored[played, part])
+        return observed
+
+    def logs(self, points: Floats) -> Floats:
+        """Each seat's log-likelihood."""
+        return np.log(self.probabilities(points)).sum(axis=0)

@@ -1,0 +1,142 @@
+"""Descriptive models: log odds that add up a few tendencies, each with a plain meaning."""
+
+import numpy as np
+
+from games.arrays import Bools, Floats, Ints
+from model_bots import (
+    HARSH,
+    KIND,
+    Briefing,
+    Level,
+    Model,
+    Noise,
+    Number,
+    Observation,
+    certainly,
+    cooperate_with,
+    softmax,
+)
+from model_bots.credit import Learner
+
+_FIRST_ROUND = 4
+# Experience runs from 0 towards 1, and is half-way after this many rounds.
+_HALF_EXPERIENCE = 100
+_PARTNER_RATE, _SURPRISE_RATE = 0.1, 0.4
+
+
+def _weight(meaning: str, default: float, spread: float) -> Number:
+    """A term of the log odds. On this range, a spread of 0.2 is about 1.2 log odds."""
+    return Number(meaning, default, -12, 12, spread=spread)
+
+
+class AdaptiveReciprocity(Learner):
+    """Reacts to the last round as memory-one does, forms habits, settles with a steady partner, and firms up with time.
+
+    Below the experiential level, a payoff above the mid-range stands in for the other's cooperation.
+    """
+
+    name = "adaptive_reciprocity"
+    source = "ours; its terms were chosen on the data of Montero-Porras et al. (2022) and Dal Bó & Fréchette (2011)"
+    games = ("ipd",)
+    free = (
+        *("first", "cc", "cd", "dc", "dd", "firming", "warming"),
+        *("habit", "habit_rate", "settling", "influence", "rebound", "echo"),
+    )
+    keeps = ("habits", "played", "steadiness")
+
+    first = _weight("log odds of cooperating in a first round", 0, 0.2)
+    cc = _weight("log odds of cooperating after both cooperated", 2.5, 0.2)
+    cd = _weight("log odds of cooperating after cooperating with a defector", -0.5, 0.2)
+    dc = _weight("log odds of cooperating after defecting on a cooperator", -0.5, 0.2)
+    dd = _weight("log odds of cooperating after both defected", -1.5, 0.2)
+    firming = Number("log of the factor by which those five grow with experience", 0.5, -3, 3, spread=0.6)
+    warming = _weight("change in the log odds with experience", 0, 0.25)
+    habit = _weight("pull towards what one has lately done in the same situation", 1, 0)
+    habit_rate = Number("how fast habits form", 0.15, search=(0.02, 0.9), log=True, spread=0)
+    settling = _weight("pull to repeat one's move when the other has been steady", 0.5, 0)
+    influence = _weight("pull to cooperate when the other has been returning one's moves", 0.5, 0)
+    rebound = _weight("pull back after moves that were out of character", 1, 0)
+    echo = _weight("pull towards one's move of two rounds ago", 0, 0)
+
+    def start(self) -> None:
+        super().start()
+        self.index = np.arange(self.n)
+        self.dispositions = np.array([self.cc, self.cd, self.dc, self.dd, self.first])
+        self.habits = np.zeros_like(self.dispositions)
+        self.situation: Ints = _FIRST_ROUND * self.n + self.index
+        # Moves are +1 for cooperating, -1 for defecting, and 0 before there are any.
+        self.own, self.own_before, self.other = np.zeros((3, self.n))
+        self.played, self.steadiness, self.returned, self.surprise = np.zeros((4, self.n))
+        self._decide()
+
+    def next_match(self, briefing: Briefing, starting: Bools) -> None:
+        super().next_match(briefing, starting)
+        self._decide()
+
+    def _decide(self) -> None:
+        experience = self.played / (self.played + _HALF_EXPERIENCE)
+        log_odds = (
+            self.dispositions.take(self.situation) * np.exp(self.firming * experience)
+            + self.warming * experience
+            + self.habit * self.habits.take(self.situation)
+            + self.settling * self.steadiness * self.own
+            + self.influence * self.returned
+            - self.rebound * self.surprise
+            + self.echo * self.own_before
+        )
+        self.chance = 1 / (1 + np.exp(-np.maximum(log_odds, -700)))
+
+    def probabilities(self, noise: Noise) -> Floats:
+        return cooperate_with(self.chance)
+
+    def learn(self, seen: Observation) -> None:
+        sees_moves = self.briefing.level >= Level.EXPERIENTIAL
+        reply = seen.other_actions[0] if sees_moves else ~self.went_well(seen.payoff)
+        own, other = 1.0 - 2 * seen.action, 1.0 - 2 * reply
+        habit = self.habits.take(self.situation)
+        self.habits.put(self.situation, habit + self.habit_rate * (own - habit))
+        self.steadiness = self.steadiness + _PARTNER_RATE * (other * self.other - self.steadiness)
+        self.returned = self.returned + _PARTNER_RATE * (other * self.own - self.returned)
+        self.surprise = self.surprise + _SURPRISE_RATE * (1 - seen.action - self.chance - self.surprise)
+        self.own_before, self.own, self.other = self.own, own, other
+        self.situation = (2 * seen.action + reply) * self.n + self.index
+        self.played = self.played + 1
+        self._decide()
+
+
+class NetworkReciprocity(Model):
+    """Weighs each act by habit, by what its target did last round, and by what its target has lately been worth."""
+
+    name = "network_reciprocity"
+    source = "ours; not checked against human data"
+    games = ("network",)
+    level = Level.EXPERIENTIAL
+    free = ("kindness", "repeat", "habit", "gratitude", "revenge", "worth", "rate")
+
+    kindness = _weight("log odds of rewarding over punishing", 1, 0.2)
+    repeat = _weight("pull towards the last act", 0.5, 0.2)
+    habit = _weight("pull towards recent acts", 1, 0.2)
+    gratitude = _weight("pull to reward a neighbour who has just rewarded", 1.5, 0.2)
+    revenge = _weight("pull to punish a neighbour who has just punished", 1, 0.2)
+    worth = _weight("pull to reward a neighbour by what they have lately given, as a share of the best payoff", 1, 0.2)
+    rate = Number("how fast what is recent replaces what is older", 0.2, search=(0.02, 0.9), log=True, spread=0)
+
+    def start(self) -> None:
+        self.last, self.habits = np.zeros((2, 4, self.n))
+        self.thanks, self.grudges, self.gifts = np.zeros((3, 2, self.n))
+        self.scale = np.maximum(self.briefing.best, -self.briefing.worst) + np.finfo(float).tiny
+
+    def probabilities(self, noise: Noise) -> Floats:
+        scores = self.repeat * self.last + self.habit * self.habits
+        scores[KIND::2] += self.kindness + self.gratitude * self.thanks + self.worth * self.gifts
+        scores[HARSH::2] += self.revenge * self.grudges
+        return softmax(scores)
+
+    def learn(self, seen: Observation) -> None:
+        self.last = certainly(seen.action, 4)
+        self.habits = self.habits + self.rate * (self.last - self.habits)
+        self.thanks, self.grudges = seen.other_actions == KIND, seen.other_actions == HARSH
+        self.gifts = self.gifts + self.rate * (seen.received / self.scale - self.gifts)
+
+
+MODELS = (AdaptiveReciprocity, NetworkReciprocity)
