@@ -66,8 +66,13 @@ class Structure:
         return self.exchange.max(axis=0)
 
     @property
+    def relations(self) -> Bools:
+        """Whether the exchange with each neighbour lasted."""
+        return self.exchange >= RECIPROCAL_FROM
+
+    @property
     def reciprocal(self) -> Bools:
-        return self.best_exchange >= RECIPROCAL_FROM
+        return self.relations.max(axis=0)
 
 
 def network_rates(moves: Moves, window: int) -> dict[str, Rate]:

@@ -1,12 +1,13 @@
 """Who plays each recorded move when a study is staged again."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from analysis.behaviour.rounds import Rounds
-from games.arrays import Ints
+from games.arrays import Bools, Ints
 from games.errors import InputError
 from games.levels import Level
 from games.trace import BOT, TIMEOUT, UNRECORDED
@@ -32,11 +33,11 @@ def cast_of(rounds: Rounds, level: Level) -> Cast:
     if unrecorded.any():
         # Their recorded moves answered the real people, and would lead the bots towards the data.
         notes.append(
-            "Partners known only by their moves are played by the model too, each with the experience of the person "
-            "whom they face."
+            "Partners known only by their moves are played by the model too: a new one each match, with as much "
+            "experience as the person whom it faces. If the people were each other's partners, the data hold each "
+            "pair twice and the bands are somewhat too narrow."
         )
-        facing = player.reshape(-1, rounds.size)[:, ::-1].ravel()
-        player = np.where(unrecorded, facing + player.max() + 1, player)
+        player[unrecorded] = player.max() + 1 + _partners(rounds, player, unrecorded)
 
     role, recorded = np.full(len(rows), TESTED), []
     bots = rows[rows["controller"].isin([BOT, TIMEOUT]) & ~rounds.scored]
@@ -51,3 +52,18 @@ def cast_of(rounds: Rounds, level: Level) -> Cast:
             recorded.append(spec)
             role[moves.index] = len(recorded)
     return Cast(player, role, recorded, list(dict.fromkeys(notes)))
+
+
+def _partners(rounds: Rounds, player: Ints, unrecorded: Bools) -> Ints:
+    """A partner for each unrecorded row. People with the same schedule pass their partners on after each match."""
+    faced = player.reshape(-1, rounds.size)[:, ::-1].ravel()
+    rows = rounds.rows[["session", "condition", "match"]].assign(faced=faced)[unrecorded]
+    alike = defaultdict(list)
+    for person, own in rows.groupby("faced"):
+        alike[*own.iloc[0, :2], own["match"].to_numpy().tobytes()].append((person, own))
+    partners = np.zeros(len(player), dtype=int)
+    for members in alike.values():
+        people = np.array([person for person, _ in members])
+        for place, (_, own) in enumerate(members):
+            partners[own.index] = people[(place + pd.factorize(own["match"])[0]) % len(people)]
+    return partners[unrecorded]

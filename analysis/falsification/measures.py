@@ -73,9 +73,13 @@ class Measures:
             mutual, more = ("mutual reward", exchanged(moves).max(axis=0)), dict(self._of_network(moves))
         players = moves.rate(kind)
         quarter = 4 * np.arange(moves.shape[0])[:, None] // self._lengths
+
+        def change(values: Bools, among: Bools | bool = True) -> Floats:
+            return moves.rate(values, (quarter == 3) & among).pooled - moves.rate(values, (quarter == 0) & among).pooled
+
         statistics = {_NAMES[key]: rate.pooled for key, rate in rates.items()} | {
-            f"change in {name}, first to last quarter": moves.rate(kind, quarter == 3).pooled
-            - moves.rate(kind, quarter == 0).pooled,
+            f"change in {name}": change(kind),
+            "change in switching": change(moves.switched, moves.follows),
             f"SD of {name} between players": _sd(players),
             f"SD of {name} between groups": _sd(
                 moves.binned(kind, self._rounds.table[self._paths // self._rounds.size])

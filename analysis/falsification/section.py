@@ -5,7 +5,7 @@ import pandas as pd
 
 from analysis.behaviour.network import RECIPROCAL_FROM, STABLE_BELOW
 from analysis.falsification.compare import Falsification
-from analysis.reporting import INK, Report, colour, legend, listing, number
+from analysis.reporting import INK, Report, colour, listing, number
 from games.network import NetworkExchange
 
 _MISSES_NAMED = 3
@@ -27,7 +27,7 @@ def failures(result: Falsification) -> dict[str, str]:
     for model, rows in result.statistics.groupby("model", sort=False):
         missed = rows[~rows["inside"]].sort_values("z", key=abs, ascending=False, na_position="first")
         worst = listing(miss(row) for _, row in missed.head(_MISSES_NAMED).iterrows())
-        share = f"{len(rows) - len(missed)} of the" if len(missed) else "all"
+        share = f"{len(rows) - len(missed) or 'none'} of the" if len(missed) else "all"
         sentences[model] = f"Playing freely, {model} matches {share} {len(rows)} statistics of the data."
         if len(missed):
             sentences[model] += f" It {'misses' if len(missed) <= _MISSES_NAMED else 'is furthest off on'} {worst}."
@@ -58,7 +58,7 @@ def add_falsification(report: Report, result: Falsification) -> None:
         _draw_curves(report, curves, study.level, styles)
         caption = (
             f"The {study.players:,} players of the data beside each model's mean and 95% band; † marks a miss. "
-            "A group is the players of one match."
+            "A change is from the first quarter of a player's moves to the last. A group is the players of one match."
         )
         if result.game == NetworkExchange.name:
             caption += _network_terms(study.window)
@@ -106,7 +106,8 @@ def _draw_curves(report: Report, curves: pd.DataFrame, level: str, colours: dict
     columns = len(panels) // models
     caption = (
         "The data (black) over the mean and 95% band of each model's studies, a row a model. Rounds and matches are "
-        "in blocks. The last column sorts players into fifths of the scale by their own rate."
+        "in blocks, each over those who played that far. The last column is the spread between players: the share "
+        "whose own rate lies in each fifth of the scale."
     )
     with report.figure(
         f"falsification_{level}",
@@ -119,13 +120,12 @@ def _draw_curves(report: Report, curves: pd.DataFrame, level: str, colours: dict
     ) as axes:
         for place, (axis, ((model, measure, over), curve)) in enumerate(zip(axes, panels, strict=True)):
             axis.fill_between(curve["x"], curve["low"], curve["high"], color=colours[model], alpha=0.22, linewidth=0)
-            axis.plot(curve["x"], curve["simulated"], color=colours[model], label=model)
-            axis.plot(curve["x"], curve["observed"], "o-", color=INK, linewidth=0.9, markersize=2.5, label="Data")
+            axis.plot(curve["x"], curve["simulated"], color=colours[model])
+            axis.plot(curve["x"], curve["observed"], "o-", color=INK, linewidth=0.9, markersize=2.5)
             axis.xaxis.set_major_locator(MaxNLocator(4, integer=over in ("round", "match"), steps=[1, 2, 2.5, 5, 10]))
             if place < columns:
-                axis.set_title(measure.capitalize())
+                axis.set_title(measure.capitalize(), fontsize=9.5 if columns < 5 else 8.5)
             if place >= len(panels) - columns:
                 axis.set_xlabel(over.capitalize())
             if place % columns == 0:
                 axis.set_ylabel(model if len(model) <= _LONGEST_LABEL else model[: _LONGEST_LABEL - 1] + "…")
-        legend(axes)

@@ -48,7 +48,7 @@ def plan_pilot(
     groups: int = DEFAULT_GROUPS,
     rounds: int | None = None,
     seed: int = 0,
-    payoffs: Several = (),
+    payoffs: Several | Sequence[float] = (),
     population: Population | str | Path | None = None,
     matches: int = 1,
     pool: int | None = None,
@@ -98,7 +98,7 @@ def _checked(cells: list[Cell], has_population: bool) -> list[Cell]:
     return [replace(cell, design=replace(cell.design, seed=seed)) for cell, seed in zip(cells, seeds, strict=True)]
 
 
-def _listed(given: Several) -> list[str]:
+def _listed(given: str | Sequence[object]) -> list[str]:
     return list(dict.fromkeys([given] if isinstance(given, str) else map(str, given)))
 
 
@@ -107,13 +107,12 @@ def _names(given: Several, everything: Sequence[str]) -> list[str]:
     return list(everything) if everything and ALL in map(str.lower, names) else _listed(names)
 
 
-def _games(game: str, condition: Several, payoffs: Several) -> list[tuple[str, Game]]:
+def _games(game: str, condition: Several, payoffs: Several | Sequence[float]) -> list[tuple[str, Game]]:
     """Each game with its label. A condition sets the network's amounts; beside given payoffs it is only a label."""
-    matrices = _listed(payoffs)
-    if not all(matrices) or (
-        len(matrices) > 1 and all(text.lstrip("-").replace(".", "").isdigit() for text in matrices)
-    ):
-        raise InputError(f"Give each set of payoffs as one text, such as 10,1,-1,-10; got {payoffs!r}.")
+    is_one_matrix = any(not isinstance(value, str) for value in payoffs)
+    matrices = _listed(",".join(map(str, payoffs)) if is_one_matrix else payoffs)
+    if not all(matrices):
+        raise InputError("The payoffs are empty. Give four numbers T,R,P,S, or the network's amounts.")
     molm = game == NetworkExchange.name and not matrices
     labels = _names(condition, CONDITIONS if molm else ())
     games = {}

@@ -2,6 +2,18 @@
 
 from analysis.reporting.report import Report, report_folder
 from analysis.reporting.style import COLOURS, GREY, INK, colour, legend, line_style
-from analysis.reporting.words import listing, number
+from analysis.reporting.words import listing, number, proportion
 
-__all__ = ["COLOURS", "GREY", "INK", "Report", "colour", "legend", "line_style", "listing", "number", "report_folder"]
+__all__ = [
+    "COLOURS",
+    "GREY",
+    "INK",
+    "Report",
+    "colour",
+    "legend",
+    "line_style",
+    "listing",
+    "number",
+    "proportion",
+    "report_folder",
+]

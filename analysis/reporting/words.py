@@ -1,6 +1,7 @@
 """Numbers and lists as a report's sentences and tables give them."""
 
 import math
+import re
 from collections.abc import Iterable
 
 MISSING = "–"
@@ -9,6 +10,11 @@ MISSING = "–"
 def number(value: float, digits: int = 3) -> str:
     """Fixed decimals, a true minus sign, and a dash where there is no value."""
     return MISSING if math.isnan(value) else f"{value:z,.{digits}f}".replace("-", "−").replace("inf", "∞")
+
+
+def proportion(value: float, digits: int = 2) -> str:
+    """A number that cannot exceed 1, without its leading zero."""
+    return re.sub(r"\b0\.", ".", number(value, digits))
 
 
 def listing(items: Iterable[object], conjunction: str = "and") -> str:

@@ -13,7 +13,7 @@ _SIDES = np.array([[0, 0, 1, 1, 0], [0, 1, 0, 1, 0]], dtype=bool)
 _WHOM, _HOW = 0, 1
 
 
-class _TwoCoins(Crediting):
+class TwoCoins(Crediting):
     keeps: ClassVar[tuple[str, ...]] = ("coins",)
 
     def start(self) -> None:
@@ -34,7 +34,7 @@ class _TwoCoins(Crediting):
         self.coins = self.coins + change
 
 
-class AvoidPunishment(_TwoCoins):
+class AvoidPunishment(TwoCoins):
     """The matching law: an act grows likelier after a round without loss, whatever the amounts."""
 
     name = "avoid_punishment"
@@ -63,7 +63,7 @@ class AvoidPunishment(_TwoCoins):
         self.step(good, self.theta * (seen.payoff != 0) if self.reinforcement == "three_way" else self.theta)
 
 
-class SatisfactionBalance(_TwoCoins, Attending):
+class SatisfactionBalance(TwoCoins, Attending):
     """Reinforcement whose impact grows with the points gained or lost. A round of 0 points changes nothing."""
 
     name = "satisfaction_balance"

@@ -135,3 +135,11 @@ def test_no_model_that_can_play_is_an_error():
     trace = pilot("ipd", bots="random", level="nonsocial", groups=1, rounds=2)
     with pytest.raises(InputError, match="None of the models"):
         falsify(trace, everyone(trace), {"tft": Spec.of("tit_for_tat")})
+
+
+def test_unrecorded_partners_change_between_matches_and_never_sit_twice_at_once():
+    trace = pilot("ipd", bots="random", groups=3, rounds=2, matches=3, pool=1).astype({"controller": str})
+    trace.loc[trace["seat"] == "B", "controller"] = "unrecorded"
+    rounds = Rounds.of(trace, trace["seat"] == "A")
+    partners = Stage(rounds, Level.DESCRIPTIVE).cast.player[1::4].reshape(3, 3)  # (match, person)
+    assert all(len(set(line)) == 3 for line in [*partners, *partners.T])

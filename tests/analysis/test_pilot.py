@@ -1,0 +1,169 @@
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from analysis.pilot import Summary, pilot, plan_pilot, run, summarise, write_pilot
+from analysis.pilot.report import pilot_report
+from games.errors import InputError
+from games.trace import COLUMNS
+from model_bots.population import Distribution, Population, Scale
+
+REMATCHED = {"groups": 6, "rounds": 12, "matches": 3, "seed": 4}
+DESIGNS = [("ipd", "memory_one,q_learning"), ("network", "satisfaction_balance")]
+POPULATION = Population(
+    model="base_rate",
+    game="ipd",
+    payoffs=[],
+    fixed={},
+    scales=[Scale(name="rate", low=0, high=1)],
+    levels={"descriptive": Distribution(people=9, mean=[0], covariance=[[4]])},
+)
+
+
+def test_summary_equals_what_pandas_finds_in_the_trace(tmp_path):
+    cells = plan_pilot("ipd", bots="memory_one,q_learning", **REMATCHED)
+    table = write_pilot(cells, tmp_path / "t.csv", Summary(endowment=20, fee=3, rate=0.1)).table.set_index("seat")
+    trace = pd.read_csv(tmp_path / "t.csv")
+    assert list(trace) == list(COLUMNS)
+    trace["kind"] = trace["action"] == "C"
+    trace["both"] = trace.groupby(["group", "match", "round"])["kind"].transform("all")
+    for seat, rows in trace.sort_values(["match", "round"]).groupby("seat"):
+        points = rows.groupby("participant")["payoff"].sum()
+        expected = {
+            "cooperation": rows["kind"].mean(),
+            "mutual_cooperation": rows["both"].mean(),
+            "switching": rows["kind"].astype(int).groupby([rows["participant"], rows["match"]]).diff().abs().mean(),
+            "pay": 3 + 0.1 * (20 + points).clip(lower=0).mean(),
+            "highest_pay": 3 + 0.1 * max(0, 20 + points.max()),
+            "at_floor": (points < -20).mean(),
+        }
+        assert table.loc[seat, list(expected)].to_dict() == pytest.approx(expected)
+    assert 0 < table["at_floor"].mean() < 1
+
+
+def test_network_indices_of_known_players():
+    def only(act):
+        weights = ("reward_first", "punish_first", "reward_second", "punish_second")
+        return f"automaton({','.join(f'{name}={int(name == act)}' for name in weights)})"
+
+    bots = ",".join([only("reward_second"), only("punish_first"), only("reward_first"), "automaton(order=sequence)"])
+    table = summarise(pilot("network", bots=bots, groups=2, rounds=40), Summary(window=20)).table
+    assert table["stable"].tolist() == [1, 1, 1, 0]
+    assert table["reciprocity"].tolist() == [1, 0, 1, 0]
+    assert table["rewarding"].tolist() == [1, 0, 1, 0.5]
+    assert table["act_sd"].iloc[3] == pytest.approx((0.25 * 0.75) ** 0.5)
+    assert table["points"].iloc[0] == 40 * (6 - 9)
+
+
+@pytest.mark.parametrize(("game", "bots"), DESIGNS)
+def test_parts_change_neither_trace_nor_summary(game, bots, tmp_path, monkeypatch):
+    settings = {"bots": bots, "level": "experiential,cultural", **REMATCHED}
+    whole = pilot(game, **settings)
+    monkeypatch.setattr(run, "PART_MOVES", 50)
+    in_parts = write_pilot(plan_pilot(game, **settings), tmp_path / "t.parquet")
+    assert pd.read_parquet(tmp_path / "t.parquet").astype(str).equals(whole.astype(str))
+    pd.testing.assert_frame_equal(in_parts.table, summarise(whole).table)
+    pd.testing.assert_frame_equal(in_parts.curves, summarise(whole).curves)
+
+
+def test_an_interrupted_long_pilot_resumes_to_the_same_file_as_on_two_workers(tmp_path, monkeypatch):
+    cells = plan_pilot("ipd", bots="memory_one", sweep="cc=0.5,0.7,0.9", groups=5, rounds=5)
+    write_pilot(cells, tmp_path / "two.csv", workers=2)
+    monkeypatch.setattr(run, "LONG_JOB_MOVES", 1)
+
+    def interrupt(done, total):
+        if done > total / 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        write_pilot(cells, tmp_path / "one.csv", workers=1, progress=interrupt)
+    assert not (tmp_path / "one.csv").exists()
+    assert len(list((tmp_path / ".one.csv.unfinished").iterdir())) == 2
+    write_pilot(cells, tmp_path / "one.csv", workers=1)
+    assert (tmp_path / "one.csv").read_bytes() == (tmp_path / "two.csv").read_bytes()
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["one.csv", "two.csv"]
+
+
+def test_cells_of_a_sweep_are_named_independent_and_can_be_run_alone():
+    size = {"groups": 3, "rounds": 20}
+    trace = pilot(
+        "ipd",
+        bots="base_rate",
+        level="minimal,cultural",
+        matching="in_group,out_group",
+        sweep={"rate": [0.4, 0.6]},
+        **size,
+    )
+    cells = dict(list(trace.groupby(["level", "condition"], observed=True)))
+    assert set(cells) == {("minimal", f"rate={rate}") for rate in (0.4, 0.6)} | {
+        ("cultural", f"rate={rate}; {rule}_group") for rate in (0.4, 0.6) for rule in ("in", "out")
+    }
+    assert trace["participant"].nunique() == 6 * 6
+    assert len({"".join(cell["action"]) for cell in cells.values()}) == 6
+    cell = cells["minimal", "rate=0.6"]
+    alone = pilot("ipd", bots="base_rate(rate=0.6)", level="minimal", seed=int(cell["seed"].iloc[0]), **size)
+    assert list(alone["action"]) == list(cell["action"])
+
+
+def test_by_default_nobody_meets_twice_and_nobody_hits_the_floor():
+    trace = pilot("ipd", bots="base_rate(rate=1),base_rate(rate=0)", **REMATCHED)
+    pairs = trace[trace["round"] == 1]["participant"].to_numpy().reshape(-1, 2)
+    assert len(set(map(tuple, pairs))) == 18
+    assert trace["cluster"].nunique() == 2
+    assert summarise(trace).table[["below_zero", "at_floor", "pay"]].iloc[0].tolist() == [1, 0, 5]
+
+
+def test_fitted_bots_each_have_their_own_parameters():
+    assert pilot("ipd", population=POPULATION, groups=4, rounds=2)["parameters"].nunique() == 8
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"level": "descriptiv"}, "Did you mean 'descriptive'"),
+        ({"level": "all", "bots": "tit_for_tat"}, "needs the experiential level"),
+        ({"matching": "in_group"}, "needs the cultural level"),
+        ({"matching": "ingroup"}, "Did you mean 'in_group'"),
+        ({"sweep": "decai=1,2"}, "Did you mean 'decay'"),
+        ({"sweep": "decay=1,-2"}, "out of range"),
+        ({"sweep": "decay"}, "Cannot read the sweep"),
+        ({"sweep": {"decay": range(40), "noise": range(40)}}, "1,000 cells"),
+        ({"groups": 0}, "number of groups"),
+        ({"groups": 10**6, "rounds": 10**4}, "the limit is"),
+        ({"matches": 10**12}, "number of matches"),
+        ({"payoffs": ""}, "four numbers"),
+        ({"population": POPULATION, "bots": "random"}, "no seat uses it"),
+        ({"population": POPULATION, "sweep": "rate=0,1"}, "from the population"),
+    ],
+)
+def test_a_bad_design_is_refused_by_its_cause(settings, cause):
+    with pytest.raises(InputError, match=cause):
+        plan_pilot("ipd", **settings)
+
+
+def test_payoffs_can_be_numbers_or_several_texts():
+    assert [cell.design.game.reward for cell in plan_pilot("ipd", payoffs=(5, 1, 1, 0))] == [1]
+    assert [cell.design.game.reward for cell in plan_pilot("ipd", payoffs=["5,3,1,0", "5,4,1,0"])] == [3, 4]
+
+
+def test_report_calls_the_order_of_levels_an_assumption(tmp_path):
+    cells = plan_pilot("ipd", level="all", groups=2, rounds=5)
+    page = pilot_report(cells, write_pilot(cells, tmp_path / "t.csv"), 0).write(tmp_path)
+    assert "an assumption of the model, not a finding" in page.read_text(encoding="utf-8")
+    assert len(pd.read_csv(tmp_path / "curves.csv")) == 5 * 5
+
+
+def test_the_command_plays_an_own_model_without_the_heavy_libraries(tmp_path):
+    (tmp_path / "lab" / "models").mkdir(parents=True)
+    (tmp_path / "lab" / "models" / "kind.py").write_text(
+        "from model_bots.baselines import BaseRate\n"
+        "class Kind(BaseRate):\n    name = 'kind'\n    preset = {'rate': 1}\n"
+    )
+    arguments = "pilot ipd --bots kind --study lab --groups 2 --rounds 10 --endowment 0 --rate 0.1 --out t.parquet"
+    command = [sys.executable, "-X", "importtime", "-m", "exchangelab", *arguments.split()]
+    done = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True)
+    assert "Expected pay is 6.00" in done.stdout
+    assert set(pd.read_parquet(tmp_path / "t.parquet")["action"]) == {"C"}
+    assert not {"matplotlib", "statsmodels", "otree"} & set(done.stderr.split())
