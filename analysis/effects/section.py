@@ -17,7 +17,7 @@ METHOD = (
     "of the other treatments, weighted by their precision. Tests are two-sided; p-values are adjusted by Holm's method "
     "over the comparisons of one factor on one outcome, and the 95% intervals are not adjusted."
 )
-_NAMED_IN_FINDING = 3
+_NAMED_IN_FINDING = 2
 _MOST_DRAWN = 30
 _FEW_CLUSTERS = 5
 
@@ -33,6 +33,11 @@ def add_effects(report: Report, effects: pd.DataFrame) -> str:
         report.attach("effects", effects)
         return ""
     finding = _finding(effects[effects["outcome"] == effects["outcome"].iloc[0]])
+    others = effects[(effects["outcome"] != effects["outcome"].iloc[0]) & (effects["p_holm"] < ALPHA)]
+    if len(others):
+        finding += (
+            f" There are significant differences in {listing(WORDS[name] for name in others['outcome'].unique())}."
+        )
     report.paragraph(finding)
     tested = effects.dropna(subset="p")
     if (tested[["treatment_clusters", "reference_clusters"]] < _FEW_CLUSTERS).any(axis=None):
@@ -47,13 +52,13 @@ def add_effects(report: Report, effects: pd.DataFrame) -> str:
     report.attach("effects", effects)
     for outcome, rows in effects.groupby("outcome", sort=False):
         caption = f"Differences in {WORDS[str(outcome)]}, as shares of moves. All outcomes are in effects.csv."
-        report.table(None, _readable(rows), caption, digits={"df": 1})
+        report.table(None, _readable(rows), caption, digits={"df": 1}, labels={"df": "df"})
     return finding
 
 
 def comparison_name(effect: str, treatment: str, reference: str) -> str:
     if "×" in effect:
-        return words(effect)
+        return effect.replace("_power", "").replace("power_", "")
     return f"{treatment or 'no label'} − {reference or 'no label'}"
 
 
@@ -64,7 +69,8 @@ def _p(value: float) -> str:
 def _finding(main: pd.DataFrame) -> str:
     outcome, tested = WORDS[main["outcome"].iloc[0]], main.dropna(subset="p")
     if tested.empty:
-        return f"No treatment effect on {outcome} could be tested. {main['note'].iloc[0].removeprefix('No test: ').capitalize()}"
+        cause = main["note"].iloc[0].removeprefix("No test: ")
+        return f"No treatment effect on {outcome} could be tested: {cause}"
     clear = tested[tested["p_holm"] < ALPHA].sort_values("p", kind="stable")
     if len(tested) == 1:
         verdict = "a significant difference" if len(clear) else "no significant difference"
@@ -75,10 +81,11 @@ def _finding(main: pd.DataFrame) -> str:
             f"None of {len(tested)} treatment comparisons shows a significant difference in {outcome}; their 95% "
             f"intervals leave room for differences up to {number(widest, 2)}."
         )
-    named = listing(map(_clause, clear.head(_NAMED_IN_FINDING).itertuples()))
+    named = "; ".join(map(_clause, clear.head(_NAMED_IN_FINDING).itertuples()))
     lead = ". The clearest:" if len(clear) > _NAMED_IN_FINDING else ":"
     verb = "shows" if len(clear) == 1 else "show"
-    return f"Of {len(tested)} treatment comparisons, {len(clear)} {verb} a significant difference in {outcome}{lead} {named}."
+    count = f"Of {len(tested)} treatment comparisons, {len(clear)} {verb}"
+    return f"{count} a significant difference in {outcome}{lead} {named}."
 
 
 def _clause(row: Any) -> str:
@@ -88,10 +95,14 @@ def _clause(row: Any) -> str:
     if "×" in row.effect:
         return f"the interaction {words(row.effect)} is {number(row.difference, 2)} ({interval}, {p}{caveat})"
     return (
-        f"{number(row.treatment_mean, 2)} with {words(row.effect)} {row.treatment or 'unlabelled'} against "
-        f"{number(row.reference_mean, 2)} with {row.reference or 'no label'} "
-        f"(difference {number(row.difference, 2)}, {interval}, {p}{caveat})"
+        f"{number(row.treatment_mean, 2)} ({_side(row.effect, row.treatment)}) against "
+        f"{number(row.reference_mean, 2)} ({_side(row.effect, row.reference)}), "
+        f"a difference of {number(row.difference, 2)} ({interval}, {p}{caveat})"
     )
+
+
+def _side(effect: str, value: str) -> str:
+    return f"{value.replace('_', '-')} partners" if effect in ("identity", "partner") else value or "no label"
 
 
 def _names(rows: pd.DataFrame) -> list[str]:

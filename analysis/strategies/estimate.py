@@ -1,0 +1,155 @@
+"""Strategy shares in each arm, with errors from a bootstrap over clusters."""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from analysis.jobs import Progress, run_jobs
+from analysis.scoring import resolve_score, scored_moves
+from analysis.strategies.counts import count_misses, find_strategies
+from analysis.strategies.mixture import Estimates, Mixture
+from games.arrays import Floats, Ints
+from games.draws import derive_seed
+from games.errors import InputError
+
+DEFAULT_DRAWS = 1000
+MAX_DRAWS = 100_000
+SMALLEST_SHARE = 0.05
+# Half the 95% point of chi-squared with one degree of freedom.
+_TELLING_LOSS = 1.92
+_DRAWS_A_TASK = 500
+_CELLS_A_TASK = 2_000_000
+# Below this many people times draws, starting worker processes takes longer than the work.
+_WORTH_WORKERS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Shares:
+    """`shares` has a row for each arm and strategy, and `people` each person's most likely strategy."""
+
+    shares: pd.DataFrame
+    people: pd.DataFrame
+    score: str
+    from_match: int
+    draws: int
+    seed: int
+
+
+def strategy_shares(
+    trace: pd.DataFrame,
+    strategies: str | Sequence[str] | None = None,
+    *,
+    score: str = "auto",
+    from_match: int = 1,
+    draws: int = DEFAULT_DRAWS,
+    seed: int = 0,
+    workers: int | None = None,
+    ray_address: str | None = None,
+    checkpoint: Path | None = None,
+    progress: Progress | None = None,
+) -> Shares:
+    """Estimate shares, and one tremble, for each level and condition of a checked trace."""
+    automata = find_strategies(strategies)
+    names = np.array(list(automata))
+    if not 0 <= draws <= MAX_DRAWS:
+        raise InputError(f"The number of bootstrap draws must be from 0 to {MAX_DRAWS:,}; got {draws:,}.")
+    scored = scored_moves(trace, score) & (trace["match"] >= from_match)
+    if not scored.any():
+        raise InputError(f"No move is scored from match {from_match} on; the last match is {trace['match'].max()}.")
+    people, misses = count_misses(trace, scored, list(automata.values()))
+
+    arms = [_Arm(rows, misses[rows.index]) for _, rows in people.groupby(["level", "condition"])]
+    tasks = [(number, task) for number, arm in enumerate(arms) for task in arm.bootstrap_tasks(draws, seed)]
+    if workers is None and len(people) * draws < _WORTH_WORKERS:
+        workers = 1
+    results = run_jobs(
+        operator.call,
+        [task for _, task in tasks],
+        workers=workers,
+        ray_address=ray_address,
+        checkpoint=checkpoint,
+        progress=progress,
+    )
+    for (number, _), result in zip(tasks, results, strict=True):
+        arms[number].resamples.append(result)
+    return Shares(
+        pd.concat([arm.share_table(names) for arm in arms], ignore_index=True),
+        pd.concat([arm.people_table(names) for arm in arms], ignore_index=True),
+        resolve_score(trace, score),
+        from_match,
+        draws,
+        seed,
+    )
+
+
+class _Arm:
+    def __init__(self, people: pd.DataFrame, misses: Ints) -> None:
+        self.people, self.misses = people, misses
+        self.level, self.condition = people[["level", "condition"]].iloc[0]
+        self.cluster = pd.factorize(people["cluster"])[0]
+        self.mixture = Mixture(people["choices"].to_numpy(), misses)
+        self.fit = self.mixture.best()
+        self.shares, self.tremble = self.fit.shares[:, 0], float(self.fit.tremble[0])
+        self.likelihoods = self.mixture.likelihoods(self.tremble)
+        self.resamples: list[Estimates] = []
+
+    def bootstrap_tasks(self, draws: int, seed: int) -> list[partial[Estimates]]:
+        size = min(_DRAWS_A_TASK, max(1, _CELLS_A_TASK // len(self.people)))
+        resample = partial(self.mixture.resampled, self.cluster, self.tremble)
+        return [
+            partial(resample, min(size, draws - start), derive_seed(seed, self.level, self.condition, start))
+            for start in range(0, draws if self.cluster.any() and draws > 1 else 0, size)
+        ]
+
+    def share_table(self, names: np.ndarray) -> pd.DataFrame:
+        se = low = high = np.full(len(names), np.nan)
+        tremble_se = np.nan
+        if self.resamples:
+            drawn = np.concatenate([each.shares for each in self.resamples], axis=1)
+            tremble_se = np.concatenate([each.tremble for each in self.resamples]).std(ddof=1)
+            # Strategies that fit everyone equally split their share evenly in every draw, which is no precision.
+            twin = np.unique(self.misses, axis=1, return_inverse=True)[1].ravel()
+            twins = np.bincount(twin)[twin]
+            low, high = np.quantile(drawn, [0.025, 0.975], axis=1)
+            se, low, high = np.where(twins > 1, np.nan, drawn.std(axis=1, ddof=1)), low * (twins == 1), high * twins
+        alike = self._alike()
+        table = {
+            "condition": self.condition,
+            "strategy": names,
+            "share": self.shares,
+            "se": se,
+            "low": low,
+            "high": high,
+            "not_told_from": [" ".join(names[row]) for row in alike | alike.T],
+            "level": self.level,
+            "tremble": self.tremble,
+            "tremble_se": tremble_se,
+            "people": len(self.people),
+            "clusters": self.cluster.max() + 1,
+            "choices": self.people["choices"].sum(),
+            "log_likelihood": self.fit.log_likelihood[0],
+        }
+        return pd.DataFrame(table).round(6)
+
+    def _alike(self) -> np.ndarray:
+        """Whether the fit hardly suffers if one strategy's share all goes to another, in a pair that matters."""
+        mixed = self.likelihoods @ self.shares
+        loss: Floats = np.empty((len(self.shares),) * 2)
+        for giver, share in enumerate(self.shares):
+            moved = mixed[:, None] + share * (self.likelihoods - self.likelihoods[:, [giver]])
+            loss[giver] = np.log(mixed[:, None] / np.maximum(moved, 1e-300 * mixed[:, None])).sum(axis=0)
+        equal = (self.misses[:, :, None] == self.misses[:, None]).all(axis=0)
+        matters = (equal @ self.shares >= SMALLEST_SHARE)[:, None]
+        return (loss < _TELLING_LOSS) & matters & ~np.eye(len(loss), dtype=bool)
+
+    def people_table(self, names: np.ndarray) -> pd.DataFrame:
+        posterior = self.likelihoods * self.shares
+        posterior /= posterior.sum(axis=1, keepdims=True)
+        best = posterior.argmax(axis=1)
+        followed = 1 - self.misses[np.arange(len(best)), best] / self.people["choices"]
+        return self.people.assign(strategy=names[best], probability=posterior.max(axis=1), followed=followed).round(6)
