@@ -96,8 +96,8 @@ class Moves:
     def rate(self, values: NDArray[Any], among: Bools | bool = True) -> Rate:
         """Sum `values` over each player's counted moves, or over those of them that are `among`."""
         weights = self.counted & among
-        total = (values * weights).sum(axis=-2)
-        moves = np.broadcast_to(weights, (*weights.shape[:-2], *self.shape)).sum(axis=-2)
+        total = _over_steps(values if weights.all() else values * weights)
+        moves = _over_steps(np.broadcast_to(weights, (*weights.shape[:-2], self.shape[0], weights.shape[-1])))
         return Rate(total, np.broadcast_to(moves, total.shape))
 
     def binned(self, values: NDArray[Any], bins: Ints, among: Bools | bool = True) -> Rate:
@@ -140,6 +140,11 @@ class Moves:
     def _look_up(self, by_profile: Callable[[Game, int], NDArray[Any]]) -> NDArray[Any]:
         tables = [by_profile(game, seat) for game in self.games for seat in range(len(game.seats))]
         return np.concatenate(tables, axis=-1).take(self._cells, axis=-1)
+
+
+def _over_steps(values: NDArray[Any]) -> NDArray[Any]:
+    # Counting in 32 bits takes half the time.
+    return values.sum(axis=-2, dtype=np.int32 if values.dtype == bool else None)
 
 
 def before(values: NDArray[Any]) -> NDArray[Any]:

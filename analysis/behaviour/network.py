@@ -84,7 +84,11 @@ def network_rates(moves: Moves, window: int) -> dict[str, Rate]:
         "reciprocity": structure.reciprocal,
         "exchange_share": structure.best_exchange,
     }
-    rates = {"rewarding": moves.rate(rewarded(moves)), "switching": moves.switching()}
+    rates = {
+        "rewarding": moves.rate(rewarded(moves)),
+        "to_preferred": moves.rate(moves.action // 2 == preferred_neighbour(moves)),
+        "switching": moves.switching(),
+    }
     return rates | {name: Rate(values, np.ones(values.shape)) for name, values in indices.items()}
 
 

@@ -33,6 +33,7 @@ _NAMES = {
     "after_dc": "cooperation after exploiting",
     "after_dd": "cooperation after both defected",
     "rewarding": "rewarding",
+    "to_preferred": "addressing the preferred neighbour",
     "stable": "stability",
     "act_sd": "SD of acts over rounds",
     "reciprocity": "reciprocity",

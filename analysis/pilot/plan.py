@@ -23,6 +23,8 @@ DEFAULT_GROUPS = 100
 MAX_CELLS = 1000
 MAX_MOVES = 10**10
 ALL = "all"
+# Between the parts of a cell's condition.
+SEPARATOR = "; "
 
 Several = str | Sequence[str]
 
@@ -79,9 +81,8 @@ def plan_pilot(
     for shown, (label, rules), line_up, rule, setting in product(levels, games, line_ups, matchings, settings):
         specs = _with_values(parse_bots(line_up, rules, shown, population), setting)
         design = Design((rules,), shown, specs, groups, (rounds,) * matches, seed, rule, pool)
-        parts = [label, line_up * (len(line_ups) > 1), format_values(setting)]
-        parts.append(rule * (shown == Level.CULTURAL and len(matchings) > 1))
-        name = "; ".join(filter(None, parts))
+        parts = [label, rule * (shown == Level.CULTURAL and len(matchings) > 1), line_up * (len(line_ups) > 1)]
+        name = SEPARATOR.join(filter(None, [*parts, format_values(setting)]))
         cells[shown, name] = Cell(design if shown == Level.CULTURAL else replace(design, matching="random"), name)
     return _checked(list(cells.values()), population is not None)
 
@@ -119,7 +120,7 @@ def _games(game: str, condition: Several, payoffs: Several | Sequence[float]) ->
     for text, label in product(matrices or [""], labels or [""]):
         rules = make_game(game, text, label)
         name = rules.condition if molm else label or rules.condition
-        games["; ".join(filter(None, [name, rules.text * (len(matrices) > 1)]))] = rules
+        games[SEPARATOR.join(filter(None, [name, rules.text * (len(matrices) > 1)]))] = rules
     return list(games.items())
 
 

@@ -1,29 +1,35 @@
 """A pilot in words, tables and curves."""
 
+import textwrap
 from collections.abc import Sequence
 
 import pandas as pd
 
 from analysis.behaviour.network import RECIPROCAL_FROM, STABLE_BELOW, default_window
-from analysis.pilot.plan import Cell
-from analysis.pilot.summary import CELL, KEY, PAY_COLUMNS, Summary
-from analysis.reporting import Report, legend, line_style, listing, number
+from analysis.pilot.plan import SEPARATOR, Cell
+from analysis.pilot.summary import CELL, PAY_COLUMNS, Summary
+from analysis.reporting import COLOURS, Report, legend, line_style, listing, number
 
 HSI_ASSUMPTION = (
     "ibl_hsi was built to cooperate more as it is shown more, and more with its own group. That order is an assumption "
     "of the model, not a finding."
 )
 GAME_TITLES = {"ipd": "prisoner's dilemma", "network": "network exchange"}
-_MAX_LINES = 14
-_MAX_PANELS = 30
+_MAX_POINTS, _MAX_PANELS, _MAX_LEGEND = 100, 40, 28
+
+
+def shared(summary: Summary) -> dict[str, str]:
+    """The level, condition and model, where all rows have the same. The tables leave those out."""
+    table = summary.table
+    return {name: table[name].iloc[0] for name in (*CELL, "model") if table[name].nunique() == 1}
 
 
 def play_table(summary: Summary) -> pd.DataFrame:
-    return _without_blanks(summary.table.drop(columns=PAY_COLUMNS))
+    return summary.table.drop(columns=[*PAY_COLUMNS, *shared(summary)])
 
 
 def pay_table(summary: Summary) -> pd.DataFrame:
-    return _without_blanks(summary.table[[*KEY, *PAY_COLUMNS]].drop(columns="model"))
+    return summary.table[[*CELL, "seat", *PAY_COLUMNS]].drop(columns=list(shared(summary)), errors="ignore")
 
 
 def pay_sentence(summary: Summary) -> str:
@@ -31,8 +37,8 @@ def pay_sentence(summary: Summary) -> str:
     return (
         f"Expected pay is {number(table['pay'].mean(), 2)} a person (from {number(table['lowest_pay'].min(), 2)} to "
         f"{number(table['highest_pay'].max(), 2)}), with a fee of {summary.fee:g} and {summary.rate:g} a point. "
-        f"{table['at_floor'].mean():.1%} would hit the floor: they lose more than the endowment and get the fee alone. "
-        f"{table['below_zero'].mean():.1%} end below zero points."
+        f"Of all players, {table['below_zero'].mean():.1%} end below zero points and {table['at_floor'].mean():.1%} "
+        "would hit the floor, where losses exceed the endowment and pay is the fee alone."
     )
 
 
@@ -47,7 +53,8 @@ def pilot_report(cells: Sequence[Cell], summary: Summary, seed: int) -> Report:
     report = Report(
         f"Pilot of the {GAME_TITLES[design.game.name]}", [_finding(curves, measures[0]), pay_sentence(summary)]
     )
-    report.findings += ["These are bots: people may play differently.", *cautions(cells)]
+    setting = "".join(f" The {name} is {value}." for name, value in shared(summary).items() if value)
+    report.findings += [f"These are bots, and people may play differently.{setting}", *cautions(cells)]
 
     report.section("Play")
     for measure in measures:
@@ -55,13 +62,20 @@ def pilot_report(cells: Sequence[Cell], summary: Summary, seed: int) -> Report:
     report.attach("curves", curves)
     rounds = sum(design.rounds)
     indices = (
-        f" The rest are over the last {min(rounds, summary.window or default_window(rounds))} rounds. Act SD is the SD "
-        f"of each act over rounds, averaged over the acts; a player is stable below {STABLE_BELOW}. Exchange share is "
-        "the share of rounds of mutual reward with the neighbour where it is highest; reciprocity is the share of "
-        f"players with {RECIPROCAL_FROM} or more."
+        " To preferred is a move addressed to the neighbour who can give more. The rest are over the last "
+        f"{min(rounds, summary.window or default_window(rounds))} rounds. Act SD is the SD of each act over rounds, "
+        f"averaged over the acts; a player is stable below {STABLE_BELOW}. Exchange share is the share of rounds of "
+        "mutual reward with the neighbour where it is highest; reciprocity is the share of players with "
+        f"{RECIPROCAL_FROM} or more."
     )
     caption = "Shares of all moves. Switching is a move that differs from the player's last."
-    report.table("summary", summary.table, caption + indices * ("stable" in summary.table), shown=play_table(summary))
+    report.table(
+        "summary",
+        summary.table,
+        caption + indices * ("stable" in summary.table),
+        shown=play_table(summary),
+        labels={"act_sd": "Act SD"},
+    )
 
     report.section("Pay")
     report.table(
@@ -87,45 +101,51 @@ def _add_methods(report: Report, cells: Sequence[Cell], seed: int) -> None:
     report.methods(text, seed)
 
 
-def _without_blanks(table: pd.DataFrame) -> pd.DataFrame:
-    return table if table["condition"].str.len().any() else table.drop(columns="condition")
+def _names(curves: pd.DataFrame) -> pd.Series:
+    """Each row's cell, by what varies between cells."""
+    varying = [name for name in CELL if curves[name].nunique() > 1] or CELL[:1]
+    cells = curves[varying].drop_duplicates()
+    names = cells.assign(name=[SEPARATOR.join(filter(None, cell)) for cell in cells.itertuples(index=False)])
+    return curves[varying].merge(names, how="left")["name"]
 
 
 def _finding(curves: pd.DataFrame, measure: str) -> str:
-    means = curves.groupby(CELL, sort=False)[measure].mean()
+    means = curves[measure].groupby(_names(curves), sort=False).mean()
     verb = "cooperated" if measure == "cooperation" else "rewarded"
     if len(means) == 1:
         last = curves[measure].tail(default_window(len(curves)))
-        return (
-            f"The bots {verb} in {means.iloc[0]:.0%} of moves, and in {last.mean():.0%} in the last {len(last)} rounds."
-        )
-    least, most = (", ".join(filter(None, cell)) for cell in (means.idxmin(), means.idxmax()))
-    return f"The bots {verb} least at {least} ({means.min():.0%} of moves) and most at {most} ({means.max():.0%})."
+        return f"The bots {verb} in {means.mean():.0%} of moves, and {last.mean():.0%} in the last {len(last)} rounds."
+    return (
+        f"The bots {verb} least in the cell “{means.idxmin()}” ({means.min():.0%} of moves), and most in "
+        f"“{means.idxmax()}” ({means.max():.0%})."
+    )
 
 
 def _draw(report: Report, curves: pd.DataFrame, measure: str) -> None:
-    """A panel for each level and a line for each condition, unless the other way round is easier to read."""
-    levels, conditions = (curves[name].nunique() for name in CELL)
-    crossed = curves.groupby(CELL).ngroups == levels * conditions
-    curves = curves.assign(cell=(curves["level"] + ", " + curves["condition"]).str.strip(", "), everything="")
-    if levels * conditions <= 7 or (not crossed and curves["cell"].nunique() <= 7):
-        panel, line = "everything", "cell"
-    else:
-        panel, line = ("level", "condition") if conditions <= _MAX_LINES else ("condition", "level")
-    panels = list(curves.groupby(panel, sort=False))
-    styles = {label: line_style(n) for n, label in enumerate(curves[line].unique())}
-    name = measure.replace("_", " ").capitalize()
-    caption = f"{name} in each round, as a share of all players."
+    """A line for each cell. Where those are many, a line for each value of the last setting, in panels for the rest."""
+    names = _names(curves)
+    parts = names.str.rpartition(SEPARATOR)
+    many = names.nunique() > len(COLOURS)
+    width = -(-curves["round"].max() // _MAX_POINTS)
+    curves = curves.assign(
+        panel=parts[0] if many else "", line=parts[2] if many else names, block=(curves["round"] - 1) // width
+    )
+    panels = list(curves.groupby("panel", sort=False))
+    styles = {label: line_style(n) for n, label in enumerate(curves["line"].unique())}
+    title = measure.replace("_", " ").capitalize()
+    caption = f"{title} as a share of all players' moves, by {'round' if width == 1 else f'blocks of {width} rounds'}."
     if len(panels) > _MAX_PANELS:
-        caption += f" The first {_MAX_PANELS} of {len(panels)} conditions; curves.csv has all."
+        caption += f" The first {_MAX_PANELS} of {len(panels)} panels; curves.csv has all."
     panels = panels[:_MAX_PANELS]
-    with report.figure(
-        measure, caption, panels=len(panels), height=3.4 if len(panels) < 4 else 2.4, sharey=True
-    ) as axes:
-        for axis, (title, rows) in zip(axes, panels, strict=True):
-            for label, curve in rows.groupby(line, sort=False):
-                axis.plot(curve["round"], curve[measure], label=label, linewidth=1.2, **styles[label])
-            axis.set(title=title, xlabel="Round", ylim=(-0.02, 1.02))
-        for axis in axes[::3]:
-            axis.set_ylabel(name)
-        legend(axes, columns=max(1, min(5, 100 // (max(map(len, styles)) + 8))))
+    columns = 3 if len(panels) in (3, 5, 6, 9) else 4
+    height = 3.2 if len(panels) <= columns else 2.1
+    with report.figure(measure, caption, panels=len(panels), columns=columns, height=height, sharey=True) as axes:
+        for axis, (panel, rows) in zip(axes, panels, strict=True):
+            for label, curve in rows.groupby("line", sort=False):
+                blocks = curve.groupby("block")[["round", measure]].mean()
+                axis.plot(*blocks.to_numpy().T, label=label, marker="o" if len(blocks) < 10 else "", **styles[label])
+            axis.set(title=textwrap.fill(panel, 90 // len(axes[:columns])), xlabel="Round", ylim=(-0.02, 1.02))
+        for axis in axes[::columns]:
+            axis.set_ylabel(title)
+        if 1 < len(styles) <= _MAX_LEGEND:
+            legend(axes, columns=max(1, min(5, 100 // (max(map(len, styles)) + 8))))

@@ -69,8 +69,9 @@ class Summary:
         for name, rate in (rates | {name: Rate(each, np.ones(players)) for name, each in money.items()}).items():
             self._rates[key][name] += np.array([rate.total.sum(), rate.moves.sum()])
         counted = np.broadcast_to(moves.counted, moves.shape)
+        present = counted.sum(axis=1, dtype=np.int32)
         for name, values in curves.items():
-            self._curves[level, condition][name] += np.array([(values & counted).sum(axis=1), counted.sum(axis=1)])
+            self._curves[level, condition][name] += np.array([(values & counted).sum(axis=1, dtype=np.int32), present])
         lowest, highest = self._pay_range.get(key, (np.inf, 0.0))
         self._pay_range[key] = min(lowest, pay.min()), max(highest, pay.max())
 

@@ -65,24 +65,25 @@ def _misses(result: Replication) -> list[str]:
     errors, ours, theirs = (each.set_index("table") for each in (result.errors, result.indices, paper.paper_indices()))
     earnings = result.relations.set_index("table")["a_earnings"]
     printed = scores.paper_cells(5)[paper.ACTS]
-    refiled = scores.cell_error(scores.cells(scores.refiled(result.outcomes[paper.TABLES[4]].groups)), 5)
     stated = theirs["sensitivity"].dropna()
 
+    def column(name: str, *tables: int) -> str:
+        return listing(proportion(errors[name][table], 3) for table in tables)
+
     def errors_of(*tables: int) -> str:
-        found, by_chance = (
-            listing(proportion(errors[name][n], 3) for n in tables) for name in ("cell_error", "chance_error")
-        )
-        return f"{found}, where chance alone would give {by_chance}"
+        return f"{column('cell_error', *tables)}, where chance alone would give {column('chance_error', *tables)}"
 
     return [
         f"Table 4 does not reproduce by condition: the mean error is {errors_of(4)}. Its printed equations do worse "
         "than the calibrated reading that we use.",
         f"Table 5 does not either: {errors_of(5)}. The printed table disagrees with itself, since its rows average "
         f"{'/'.join(map(proportion, printed.drop(paper.TOTAL).mean()))} and its Total is "
-        f"{'/'.join(map(proportion, printed.loc[paper.TOTAL]))}. If each group whose A last addressed B is counted "
-        f"under the other reward level, the error is {proportion(refiled, 3)}. That suggests misfiled groups in the "
-        "paper, but the rule was found after the fact, is unconfirmed, and is used nowhere else here.",
+        f"{'/'.join(map(proportion, printed.loc[paper.TOTAL]))}.",
         f"Tables 2, 3, 6 and 7 are near but not exact: their errors are {errors_of(2, 3, 6, 7)}.",
+        "The paper may have misfiled groups. If each group whose A last addressed B is counted under the other level "
+        f"of reward power, the errors of Tables 3, 4 and 5 become {column('refiled_error', 3, 4, 5)}, but those of "
+        f"Tables 2 and 6 become {column('refiled_error', 2, 6)}. That rule was found after the fact on Table 5, is "
+        "unconfirmed, and is applied nowhere else in this report.",
         f"Sensitivity to condition is {listing(map(proportion, ours['sensitivity'][stated.index]))} for Tables "
         f"{listing(stated.index)}; the paper says {listing(map(proportion, stated))}.",
         f"Plain identity is stable in {proportion(ours['stable'][2])} of groups; the paper says "
@@ -149,12 +150,13 @@ def _add_indices(report: Report, result: Replication) -> None:
     )
     report.attach("anova", result.anova)
     report.attach("graded_indices", graded)
+    errors = result.errors.drop(columns="refiled_error")
     report.table(
         "errors",
         result.errors,
         "The mean absolute error of the cells by condition; the error to expect from sampling and rounding if our "
         "model were the authors' own; and the largest error in the Total row.",
-        shown=result.errors.assign(model=_TITLES, **result.errors.filter(like="error").map(proportion, digits=3)),
+        shown=errors.assign(model=_TITLES, **errors.filter(like="error").map(proportion, digits=3)),
         labels={"cell_error": "Mean error", "chance_error": "By chance", "total_error": "Largest in Total"},
     )
 

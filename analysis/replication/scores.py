@@ -31,15 +31,16 @@ def cell_error(ours: pd.DataFrame, number: int) -> float:
     return float(np.nanmean(gaps(ours, number).drop(paper.TOTAL)))
 
 
-def errors(ours: pd.DataFrame, number: int, groups: int) -> dict[str, float]:
+def errors(groups: pd.DataFrame, number: int) -> dict[str, float]:
     """`chance_error` is the cell error to expect if our model were the authors' own, from sampling and rounding."""
-    theirs = paper_cells(number).drop(paper.TOTAL)
+    ours, theirs = cells(groups), paper_cells(number).drop(paper.TOTAL)
     sd = theirs[[f"{act}_sd" for act in paper.ACTS]].to_numpy()[theirs[paper.ACTS].notna()]
-    variance = sd**2 * (1 / paper.GROUPS + 1 / groups) + 0.01**2 / 12 * (sd > 0)
+    variance = sd**2 * (1 / paper.GROUPS + len(CONDITIONS) / len(groups)) + 0.01**2 / 12 * (sd > 0)
     return {
         "cell_error": cell_error(ours, number),
         "chance_error": float(np.sqrt(2 / np.pi * variance).mean()),
         "total_error": gaps(ours, number).loc[paper.TOTAL].max(),
+        "refiled_error": cell_error(cells(refiled(groups)), number),
     }
 
 

@@ -29,7 +29,7 @@ class Replication:
         totals = rows[rows["condition"] == paper.TOTAL].assign(table=paper.SUMMARY_TABLE)
         return pd.concat([rows, totals], ignore_index=True)
 
-    @property
+    @cached_property
     def indices(self) -> pd.DataFrame:
         """Shaped as `paper_indices`."""
         by_act = self.anova.drop_duplicates(["table", "act"])
@@ -45,10 +45,10 @@ class Replication:
         """Table 9."""
         return self.totals("a_c", "a_b", "b_d", "a_earnings", "b_earnings")
 
-    @property
+    @cached_property
     def errors(self) -> pd.DataFrame:
         """Each table's distance from the paper's: see `scores.errors`."""
-        found = {table: scores.errors(cells, table.number, self.study.groups) for table, cells in self.cells.items()}
+        found = {table: scores.errors(outcome.groups, table.number) for table, outcome in self.outcomes.items()}
         return _stacked({table: pd.DataFrame([row]) for table, row in found.items()})
 
     def totals(self, *columns: str) -> pd.DataFrame:

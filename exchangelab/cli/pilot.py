@@ -10,11 +10,14 @@ from exchangelab.cli import common
 from games.errors import InputError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from analysis.pilot import Cell, Summary
 
 commands = typer.Typer()
 
 _LIVE_GROUPS = 4
+_IN_THE_REPORT_ALONE = ["act_sd", "exchange_share", "below_zero", "lowest_pay", "highest_pay"]
 _Texts = list[str] | None
 
 
@@ -120,7 +123,7 @@ def _given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _play_live(study: Path, cells: "Sequence[Cell]", population: Path | None, pacing: bool) -> Any:
+def _play_live(study: Path, cells: "Sequence[Cell]", population: Path | None, pacing: bool) -> "pd.DataFrame":
     design = cells[0].design
     if len(cells) > 1 or len(design.rounds) > 1 or design.matching != "random":
         raise InputError("A live pilot plays one match of one design: leave out sweeps, --matches and --matching.")
@@ -142,21 +145,13 @@ def _play_live(study: Path, cells: "Sequence[Cell]", population: Path | None, pa
 
 
 def _print_summary(cells: "Sequence[Cell]", summary: "Summary") -> None:
-    from analysis.pilot.report import cautions, pay_sentence, pay_table, play_table
+    from analysis.pilot.report import cautions, pay_sentence, pay_table, play_table, shared
 
     design = cells[0].design
-    size = f"{design.groups:,} groups, {sum(design.rounds):,} rounds"
-    pay = pay_table(summary).drop(columns=["below_zero", "lowest_pay", "highest_pay"])
-    tables = [play_table(summary), pay.round({"points": 0, "endowment": 0}).astype({"points": int, "endowment": int})]
-    # What all rows share goes in the heading, which leaves room for the figures in a narrow terminal.
-    shared = [name for name in ("level", "condition", "model") if name in tables[0] and tables[0][name].nunique() == 1]
-    print(
-        ", ".join(
-            [design.game.name, *(tables[0][name].iloc[0] for name in shared), size + " in each cell" * (len(cells) > 1)]
-        )
-    )
-    for table in tables:
-        common.print_table(
-            table.drop(columns=shared, errors="ignore").rename(columns=lambda name: name.replace("_", " "))
-        )
+    size = f"{design.groups:,} groups, {sum(design.rounds):,} rounds" + " in each cell" * (len(cells) > 1)
+    print(", ".join(filter(None, [design.game.name, *shared(summary).values(), size])))
+    pay = pay_table(summary).round({"points": 0, "endowment": 0}).astype({"points": int, "endowment": int})
+    for table in (play_table(summary), pay):
+        narrow = table.drop(columns=_IN_THE_REPORT_ALONE, errors="ignore")
+        common.print_table(narrow.rename(columns=lambda name: name.replace("_", " ")))
     print(pay_sentence(summary), *cautions(cells), sep="\n")

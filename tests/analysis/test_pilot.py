@@ -53,6 +53,7 @@ def test_network_indices_of_known_players():
     assert table["stable"].tolist() == [1, 1, 1, 0]
     assert table["reciprocity"].tolist() == [1, 0, 1, 0]
     assert table["rewarding"].tolist() == [1, 0, 1, 0.5]
+    assert table["to_preferred"].tolist() == [1, 1, 1, 0.5]
     assert table["act_sd"].iloc[3] == pytest.approx((0.25 * 0.75) ** 0.5)
     assert table["points"].iloc[0] == 40 * (6 - 9)
 
@@ -98,7 +99,7 @@ def test_cells_of_a_sweep_are_named_independent_and_can_be_run_alone():
     )
     cells = dict(list(trace.groupby(["level", "condition"], observed=True)))
     assert set(cells) == {("minimal", f"rate={rate}") for rate in (0.4, 0.6)} | {
-        ("cultural", f"rate={rate}; {rule}_group") for rate in (0.4, 0.6) for rule in ("in", "out")
+        ("cultural", f"{rule}_group; rate={rate}") for rate in (0.4, 0.6) for rule in ("in", "out")
     }
     assert trace["participant"].nunique() == 6 * 6
     assert len({"".join(cell["action"]) for cell in cells.values()}) == 6

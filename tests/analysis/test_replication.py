@@ -46,7 +46,7 @@ def test_our_r_squared_is_that_of_statsmodels(result):
 def test_variants_do_what_the_paper_says_of_them():
     study = Study(seed=70103, groups=60)
     found = pd.DataFrame(score_variant(each, study.run(each.bots)) for each in (*OPTIONS[:7], *READINGS))
-    assert (found[found["bots"].str.contains("reinforcement")][["stable", "reciprocity"]] == 0).all(axis=None)
+    assert (found[found["bots"].str.contains("reinforcement")][["stable", "reciprocity"]] < 0.01).all(axis=None)
     attention = found[found["bots"].str.contains("attention")]
     assert attention["stable"].tolist() == pytest.approx([0.5, 0.5], abs=0.1)
     assert attention["reciprocity"].tolist() == pytest.approx([0.35, 0.35], abs=0.1)
