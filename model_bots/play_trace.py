@@ -41,7 +41,9 @@ def play_trace(play: Play, session: str | None = None, condition: str | None = N
     group = np.arange(len(numbers))[:, None, None]
     game_index = (numbers // design.groups)[:, None, None]
     move = play.actions.T + (seats * game.n_actions).astype(np.int8)
-    actions, targets = zip(*(game.describe(s, a) for s in range(len(seats)) for a in range(game.n_actions)), strict=True)
+    actions, targets = zip(
+        *(game.describe(s, a) for s in range(len(seats)) for a in range(game.n_actions)), strict=True
+    )
     identities = design.identities(np.tile(numbers, (len(seats), 1)))
 
     columns = {

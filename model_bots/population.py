@@ -60,7 +60,7 @@ def values_of(scales: Sequence[Scale], latent: Floats) -> dict[str, Floats]:
 
 
 class Distribution(_Data):
-    """A multivariate normal distribution over the scales' real lines. A parameter that everyone shares has variance 0."""
+    """Multivariate normal over the scales' real lines. A parameter that everyone shares has variance 0."""
 
     people: int
     mean: list[float]

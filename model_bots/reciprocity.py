@@ -65,8 +65,10 @@ class AdaptiveReciprocity(Learner):
         self.habits = np.zeros_like(self.dispositions)
         self.situation: Ints = _FIRST_ROUND * self.n + self.index
         # Moves are +1 for cooperating, -1 for defecting, and 0 before there are any.
-        self.own, self.own_before, self.other = np.zeros((3, self.n))
-        self.played, self.steadiness, self.returned, self.surprise = np.zeros((4, self.n))
+        self.own: Floats = np.zeros(self.n)
+        self.own_before, self.other = self.own, self.own
+        self.played, self.steadiness, self.returned = np.zeros((3, self.n))
+        self.surprise: Floats = np.zeros(self.n)
         self._decide()
 
     def next_match(self, briefing: Briefing, starting: Bools) -> None:
@@ -122,7 +124,8 @@ class NetworkReciprocity(Model):
     rate = Number("how fast what is recent replaces what is older", 0.2, search=(0.02, 0.9), log=True, spread=0)
 
     def start(self) -> None:
-        self.last, self.habits = np.zeros((2, 4, self.n))
+        self.last: Floats = np.zeros((4, self.n))
+        self.habits: Floats = np.zeros((4, self.n))
         self.thanks, self.grudges, self.gifts = np.zeros((3, 2, self.n))
         self.scale = np.maximum(self.briefing.best, -self.briefing.worst) + np.finfo(float).tiny
 

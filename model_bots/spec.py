@@ -100,12 +100,20 @@ def format_values(values: Mapping[str, Any]) -> str:
     return ",".join(f"{name}={text.removesuffix('.0')}" for name, text in texts.items())
 
 
-def parse_specs(text: str | Sequence[str], population: Population | str | Path | None = None) -> list[Spec]:
+def parse_specs(
+    text: str | Sequence[str],
+    population: Population | str | Path | None = None,
+    shorthands: Mapping[str, Sequence[Spec]] | None = None,
+) -> list[Spec]:
     """Read a comma-separated list of models. `fitted` stands for bots drawn from `population`."""
     text = text if isinstance(text, str) else ",".join(text)
     if len(text) > MAX_SPEC_LENGTH or not re.fullmatch(rf"{_ENTRY}(?:,{_ENTRY})*", text):
         raise InputError(f"Cannot read the models {text[:200]!r}. Write them like tit_for_tat,ibl(decay=5,noise=1.5).")
-    return [_parse_entry(name, settings, population) for name, settings in re.findall(_ENTRY, text)]
+    specs: list[Spec] = []
+    for name, settings in re.findall(_ENTRY, text):
+        short = shorthands and not settings and shorthands.get(name.lower())
+        specs += short or [_parse_entry(name, settings, population)]
+    return specs
 
 
 def parse_bots(

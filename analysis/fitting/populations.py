@@ -19,8 +19,6 @@ from model_bots.replay import Histories
 PRIOR_PEOPLE = 3.0
 # The prior SD of a mean, in those spreads, and of a shared parameter.
 PRIOR_WIDTH, SHARED_PRIOR_SD = 4.0, 1.5
-# Small subsets get several chains a person, so that each iteration averages over at least this many.
-_LEAST_CHAINS = 64
 _ACCEPTANCE = 0.3
 _SCORING_EVERY, _DIFFERENCE, _LONGEST_STEP = 8, 1e-3, 0.5
 
@@ -31,11 +29,14 @@ class Subset:
 
     people: Ints
     clusters: Ints
+    # A small subset gets several chains a person, so that each iteration averages over at least this many.
+    least_chains: int = 64
 
 
 @dataclass(frozen=True)
 class PopulationFit:
     distribution: Distribution
+    clusters: int
     posterior_means: Floats  # (parameter, person)
     # Of the distribution's mean: the larger of the model's own and the cluster-robust one.
     standard_errors: Floats
@@ -49,7 +50,12 @@ def fit_populations(
     """Fit each subset."""
     source = np.repeat(np.arange(len(histories)), [each.people for each in histories])
     fits = [
-        _Chains(subset, space, space.centre(histories[source[subset.people[0]]]), np.random.default_rng([seed, number]))
+        _Chains(
+            subset,
+            space,
+            space.centre(histories[source[subset.people[0]]].level),
+            np.random.default_rng([seed, number]),
+        )
         for number, subset in enumerate(subsets)
     ]
     who = np.concatenate([fit.who for fit in fits])
@@ -100,7 +106,7 @@ class _Chains:
 
     def __init__(self, subset: Subset, space: Space, centre: Floats, rng: np.random.Generator) -> None:
         self._people, self._clusters = len(subset.people), subset.clusters
-        self._copies = -(-_LEAST_CHAINS // self._people)
+        self._copies = -(-subset.least_chains // self._people)
         self.who = np.tile(subset.people, self._copies)
         self._rng, self._centre, self._own = rng, centre, space.personal
         spreads = np.array(space.spreads)
@@ -186,6 +192,7 @@ class _Chains:
         reliability[own] = 1 - np.diag(unresolved.mean(axis=0)) / np.diag(between)
         return PopulationFit(
             Distribution(people=self._people, mean=mean.tolist(), covariance=covariance.tolist()),
+            len(np.unique(self._clusters)),
             means,
             np.sqrt(np.maximum(np.diag(bread), np.diag(sandwich))),
             reliability,

@@ -44,7 +44,7 @@ def predict(
     stages = [ndtri(sobol.random(draws)).T for _ in range(1 + _REFINEMENTS)]
 
     observed, effective = np.ones(histories.scored.shape), np.empty(histories.people)
-    for chunk in np.array_split(everyone, -(-histories.people * draws // (2 * BATCH_SEATS))):
+    for chunk in np.array_split(everyone, -(-histories.people // max(1, 2 * BATCH_SEATS // draws))):
         people = {person: _Posterior(populations[person], histories.lengths[person]) for person in chunk}
         for stage, standard in enumerate(stages):
             if not people:
@@ -65,7 +65,7 @@ class _Posterior:
     def __init__(self, population: Distribution, steps: int) -> None:
         size = len(population.varying)
         self._population = population
-        self._proposals = [(np.zeros(size), np.eye(size))]
+        self._proposals: list[tuple[Floats, Floats]] = [(np.zeros(size), np.eye(size))]
         self._draws = np.empty((size, 0))
         self._chances, self._past = np.empty((steps, 0)), np.empty((steps, 0))
         self._settled = 0

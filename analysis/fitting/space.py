@@ -8,8 +8,10 @@ import numpy as np
 from scipy.special import logit
 
 from games.arrays import Bools, Floats, Ints
+from games.levels import Level
+from model_bots.noise import AveragedNoise
 from model_bots.parameters import Number
-from model_bots.population import Scale, values_of
+from model_bots.population import Distribution, Scale, values_of
 from model_bots.replay import Histories, Step, replay
 from model_bots.spec import Spec
 
@@ -45,16 +47,36 @@ class Space:
         """Which parameters differ between people."""
         return np.array(self.spreads) > 0
 
-    def centre(self, histories: Histories) -> Floats:
+    def centre(self, level: Level) -> Floats:
         """The point that a fit starts from, and stays near where the data say nothing."""
-        defaults = self.spec.model.defaults(histories.level)
+        defaults = self.spec.model.defaults(level)
         positions = [scale.position_of(float(defaults[scale.name])) for scale in self.scales]
         # A default of no lapses would start every rule-based model where it cannot explain a single slip.
         positions = [0.5 if scale.name == "lapse" else at for scale, at in zip(self.scales, positions, strict=True)]
         return logit(np.clip(positions, _START_MARGIN, 1 - _START_MARGIN))
 
+    def first_guess(self, level: Level) -> Distribution:
+        """The population before any data: around the centre, with the declared spreads."""
+        covariance = np.diag(np.square(self.spreads))
+        return Distribution(people=0, mean=self.centre(level).tolist(), covariance=covariance.tolist())
+
+    def is_noisy(self, histories: Histories) -> bool:
+        """Whether the model averages over noise, which makes its likelihood costly and rough."""
+        first = next(histories.steps(np.array([0])))
+        probe = _Probe()
+        self.spec.model(first.briefing, self.values(self.centre(histories.level)[:, None])).policy(probe)
+        return probe.used
+
     def values(self, points: Floats) -> dict[str, Any]:
         return {**self.spec.values, **values_of(self.scales, points)}
+
+
+class _Probe(AveragedNoise):
+    used = False
+
+    def ranks(self, sources: int) -> Ints:
+        self.used = True
+        return super().ranks(sources)
 
 
 class Likelihood:

@@ -17,6 +17,7 @@ DEFAULT_STUDY = Path("study")
 GameName = Annotated[str, typer.Argument(metavar="ipd|network", help="The game.")]
 OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+Effort = Annotated[float, typer.Option(help="Multiplies the iterations and draws of each fit.")]
 Workers = Annotated[int | None, typer.Option(min=1, help="Processes to use.", show_default="all cores")]
 RayAddress = Annotated[str | None, typer.Option("--ray", metavar="ADDRESS", help="Run on this Ray cluster.")]
 Study = Annotated[

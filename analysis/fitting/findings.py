@@ -1,0 +1,100 @@
+"""A fit's result in plain words."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from analysis.fitting.candidates import BASELINES
+from analysis.fitting.comparison import TIED, UNTESTED
+from analysis.fitting.results import Fit
+from analysis.fitting.space import SMALLEST_PROBABILITY
+from analysis.reporting import listing, number
+from games.trace import BOT, HUMAN
+
+FEW_CLUSTERS, FEW_DRAWS = 10, 10
+
+
+def subjects(fit: Fit) -> str:
+    return {HUMAN: "people", BOT: "bots"}.get(fit.score, "players")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def headline(fit: Fit) -> list[str]:
+    """Which model predicts best, and whether the data can tell it from the others."""
+    table = fit.comparison
+    best, others = table.iloc[0], table.iloc[1:]
+    tied = list(others["model"][others["verdict"] == TIED])
+    opening = f"Of {len(table)} models, {fit.best} predicts these {subjects(fit)} best"
+    if (others["verdict"] == UNTESTED).all():
+        opening += ", but one cluster is too little to tell any two models apart."
+    elif tied:
+        opening += f", but the data cannot tell it apart from {listing(tied)}."
+    else:
+        opening += ", and reliably better than each of the others."
+    losses = table.set_index("model")["log_loss"]
+    detail = (
+        f"On {subjects(fit)} that it was not fitted to, its log loss is {number(best['log_loss'])} nats a choice: it "
+        f"gives the move actually made a probability of {math.exp(-best['log_loss']):.0%} (geometric mean), where "
+        f"chance gives {math.exp(-losses['random']):.0%}. The next is {_behind(others.iloc[0])}."
+    )
+    if fit.best in BASELINES:
+        detail += " The best is a simple baseline, so none of the theories earns support from these data."
+    return [opening, detail, *filter(None, [_by_level(fit)])]
+
+
+def _behind(row: Any) -> str:
+    text = f"{row['model']}, at {number(row['log_loss'])}"
+    if math.isnan(row["difference_low"]):
+        return text
+    interval = f"{number(row['difference_low'])} to {number(row['difference_high'])}"
+    return f"{text} (worse by {number(row['difference'])}, 95% interval {interval})"
+
+
+def _by_level(fit: Fit) -> str:
+    if fit.people["level"].nunique() == 1:
+        return ""
+    clauses = []
+    for level, rows in fit.by_level.groupby("level", sort=False):
+        tied = rows["model"][rows["verdict"].isin([TIED, UNTESTED])]
+        rivals = f" (not told apart from {listing(tied) if len(tied) < 3 else f'{len(tied)} others'})" * bool(len(tied))
+        clauses.append(f"{rows['model'].iloc[0]} at {level}{rivals}")
+    return f"By level, the best is {listing(clauses)}."
+
+
+def cautions(fit: Fit) -> list[str]:
+    """What limits the finding."""
+    said = list(fit.cautions)
+    if fit.score == BOT:
+        none = not (fit.trace["controller"] == HUMAN).any()
+        said.insert(0, "The data hold no human moves, so the bots' moves were scored." if none else "Bots were scored.")
+    clusters = fit.people["cluster"].nunique()
+    if 1 < clusters < FEW_CLUSTERS:
+        said.append(f"There are only {clusters} independent clusters, so the ranking and the intervals are rough.")
+    impossible = fit.held_out.groupby("model", sort=False)["impossible_moves"].sum()
+    if impossible.any():
+        which = listing(f"{model} ({count:,})" for model, count in impossible[impossible > 0].items())
+        said.append(
+            f"Some moves are all but impossible under {which}. Each was scored as {SMALLEST_PROBABILITY:g}, on which "
+            "those losses then depend. Let the model lapse: lapse=fit."
+        )
+    depleted = (fit.held_out["effective_draws"] < FEW_DRAWS).groupby(fit.held_out["model"], sort=False).mean()
+    if (depleted > 0.1).any():
+        said.append(
+            f"For over a tenth of the {subjects(fit)}, the predictions of {listing(depleted.index[depleted > 0.1])} "
+            f"came to rest on fewer than {FEW_DRAWS} effective draws, which overstates the loss. Try --effort 4."
+        )
+    return said
+
+
+def selection_sentence(table: pd.DataFrame, who: str) -> str:
+    first = table.loc[table["protected_exceedance"].idxmax()]
+    sure = first["protected_exceedance"] >= 0.95
+    return (
+        f"If different {who} follow different models, {first['model']} is the most common, with an estimated share of "
+        f"{first['frequency']:.0%} and a protected exceedance probability of {number(first['protected_exceedance'], 2)}"
+        + ("." if sure else ", which is too low to be sure of it.")
+    )

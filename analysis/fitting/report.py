@@ -1,0 +1,186 @@
+"""The report of a fit, and the files beside it."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from analysis import effects
+from analysis.falsification import add_falsification, failures, falsify
+from analysis.fitting import findings, parameter_section
+from analysis.fitting.candidates import BASELINES, STATED_LAPSE
+from analysis.fitting.comparison import BEST, WORSE
+from analysis.fitting.findings import counted, subjects
+from analysis.fitting.populations import PRIOR_PEOPLE
+from analysis.fitting.results import Fit
+from analysis.histories import game_of
+from analysis.reporting import GREY, Report, colour, listing, number, report_folder
+from analysis.scoring import exclusions
+from model_bots.catalogue import rule_of
+from model_bots.noise import AVERAGED_DRAWS
+from model_bots.spec import Spec
+
+FALSIFIED = 3
+_GAMES = {"ipd": "the prisoner's dilemma", "network": "the exchange network"}
+
+
+def write_fit(fit: Fit, out: str | Path, notes: Sequence[str] = ()) -> Report:
+    """Write the report, its tables and figures, and the populations. `notes` are those of the import."""
+    out = report_folder(out)
+    report = fit_report(fit, notes)
+    report.write(out)
+    fit.population.save(out / "population.json")
+    for label, population in fit.populations.items():
+        population.save(out / "populations" / f"{re.sub(r'[^a-z0-9.=-]+', '_', label).strip('_')[:150]}.json")
+    return report
+
+
+def fit_report(fit: Fit, notes: Sequence[str] = ()) -> Report:
+    report = Report(f"Which model describes these {subjects(fit)}?", findings.headline(fit))
+    _add_comparison(report, fit)
+
+    leaders = [*fit.comparison["model"].head(FALSIFIED), *fit.by_level["model"][fit.by_level["verdict"] == BEST]]
+    bots = {label: Spec.fitted(fit.populations[label]) for label in list(dict.fromkeys(leaders))[: FALSIFIED + 1]}
+    free_play = falsify(fit.trace, fit.scored, bots, fit.seed)
+    add_falsification(report, free_play)
+    report.findings.append(failures(free_play).get(fit.best, ""))
+
+    parameter_section.add_parameters(report, fit)
+    parameter_section.add_individuals(report, fit)
+    _add_unfitted(report, fit)
+    tests = effects.treatment_effects(fit.trace, fit.scored)
+    report.findings.append(effects.add_effects(report, tests))
+    _add_data(report, fit, notes)
+    report.findings = [text for text in (*report.findings, *findings.cautions(fit)) if text]
+    report.methods([*_methods(fit), *[effects.METHOD] * (not tests.empty)], fit.seed)
+    report.attach("predictions", fit.predictions)
+    report.attach("held_out", fit.held_out)
+    return report
+
+
+def _add_comparison(report: Report, fit: Fit) -> None:
+    table, who = fit.comparison, subjects(fit)
+    report.section("How well the models predict")
+    report.paragraph(
+        f"Each model was fitted to the {who} in all folds but one, and then predicted each move of those in the "
+        "remaining fold from their earlier rounds alone. Log loss is the mean of −ln(probability given to the move "
+        "made): lower is better, and extra parameters earn nothing unless they predict. "
+        + findings.selection_sentence(table, who)
+    )
+    _draw_comparison(report, table)
+    caption = (
+        f"Held-out log loss over {counted(table['choices'].iloc[0], 'choice')}, in nats a choice. A model is called "
+        "worse if the interval of its difference from the best lies above 0; intervals are not adjusted for the number "
+        "of models. Share and PXP (protected exceedance probability) come from random-effects model selection."
+    )
+    report.table("comparison", table, caption, shown=_readable(table, fit), digits={"Share": 2, "PXP": 2})
+    if fit.people["level"].nunique() > 1:
+        marks = fit.by_level["verdict"].map({BEST: "** ", WORSE: ""}).fillna("* ")
+        cells = fit.by_level.assign(loss=marks + fit.by_level["log_loss"].map(number))
+        wide = cells.pivot(index="model", columns="level", values="loss")
+        shown = wide.reindex(index=cells["model"][::-1].unique()[::-1], columns=cells["level"].unique()).fillna("–")
+        caption = (
+            "Held-out log loss at each level: ** the best, * not told apart from it, – the level hides what the model "
+            "needs. Only models that can play every level are in the overall ranking."
+        )
+        report.table("comparison_by_level", fit.by_level, caption, shown=shown.reset_index().rename_axis(columns=None))
+    rules = [(label, rule_of(space.spec.model), space.spec.model.source) for label, space in fit.spaces.items()]
+    report.table(None, pd.DataFrame(rules, columns=["Model", "Rule", "Source"]), "The models.")
+
+
+def _readable(table: pd.DataFrame, fit: Fit) -> pd.DataFrame:
+    def interval(low: float, high: float) -> str:
+        return "–" if np.isnan(low) or low == high == 0 else f"{number(low)} to {number(high)}"
+
+    return pd.DataFrame(
+        {
+            "Model": [f"{label} (baseline)" if label in BASELINES else label for label in table["model"]],
+            "Parameters": [fit.spaces[label].size for label in table["model"]],
+            "Log loss": table["log_loss"],
+            "Behind the best": table["difference"].where(table["verdict"] != BEST),
+            "95% interval": list(map(interval, table["difference_low"], table["difference_high"])),
+            "Verdict": table["verdict"],
+            "Share": table["frequency"],
+            "PXP": table["protected_exceedance"],
+        }
+    )
+
+
+def _draw_comparison(report: Report, table: pd.DataFrame) -> None:
+    caption = (
+        "Held-out log loss, and each model's difference from the best, with 95% intervals over clusters. Baselines are "
+        "grey. Judge by the right panel: its intervals compare the models on the same clusters."
+    )
+    colours = [GREY if label in BASELINES else colour(0) for label in table["model"]]
+    places = np.arange(len(table))
+    with report.figure("comparison", caption, panels=2, height=0.9 + 0.22 * len(table), sharey=True) as axes:
+        panels = {
+            "Log loss": ("log_loss", "low", "high"),
+            "Behind the best": ("difference", "difference_low", "difference_high"),
+        }
+        for axis, (title, (value, low, high)) in zip(axes, panels.items(), strict=True):
+            axis.hlines(places, table[low], table[high], colors=colours)
+            axis.scatter(table[value], places, c=colours, zorder=3)
+            axis.set(title=title, xlabel="Nats a choice")
+        axes[1].axvline(0, color=GREY, linewidth=1)
+        axes[0].set_yticks(places, [label[:45] for label in table["model"]])
+        axes[0].set_ylim(len(table) - 0.5, -0.5)
+
+
+def _add_unfitted(report: Report, fit: Fit) -> None:
+    report.section("The papers' models with nothing fitted")
+    chance = fit.comparison.set_index("model")["log_loss"]["random"]
+    report.paragraph(
+        f"Here every one of the {subjects(fit)} has the model's default parameters, and a stated lapse rate of "
+        f"{STATED_LAPSE:g} (that share of moves is uniformly random). Guessing scores {number(chance)}. Where a paper "
+        "gives no value or no equation, the default is our reading of it, not its authors'."
+    )
+    wide = fit.unfitted.pivot(index="model", columns="level", values="log_loss")
+    shown = wide.reindex(index=fit.unfitted["model"].unique(), columns=fit.people["level"].unique())
+    caption = "Log loss with nothing fitted, in nats a choice, by level."
+    report.table("unfitted", fit.unfitted, caption, shown=shown.reset_index().rename_axis(columns=None))
+
+
+def _add_data(report: Report, fit: Fit, notes: Sequence[str]) -> None:
+    people, payoffs = fit.people, fit.population.payoffs
+    report.section("The data")
+    report.paragraph(
+        f"{counted(people['choices'].sum(), 'choice')} of {counted(len(people), 'player')} in "
+        f"{counted(people['cluster'].nunique(), 'cluster')} were scored, in {_GAMES[game_of(fit.trace)]} at the "
+        f"{listing(people['level'].unique())} level{'s' * (people['level'].nunique() > 1)}, with "
+        + (f"payoffs {listing(payoffs)}." if len(payoffs) < 4 else f"{len(payoffs)} sets of payoffs.")
+        + " A model learnt from all of a seat's moves, scored or not, and saw only what that seat's level showed."
+    )
+    if notes:
+        report.bullets(notes)
+    labels = {
+        "replaced": "Replaced by a bot",
+        "ended_by_dropout": "Ended by a dropout",
+        "stopped_or_running": "Stopped or unfinished",
+        "scored": "Moves scored",
+        "after_replacement": "After a replacement",
+        "timeouts": "Made for a late person",
+        "by_takeover_bots": "By takeover bots",
+        "other_unscored": "Other bots or people",
+    }
+    caption = "Attrition and exclusions by arm: first the players and how many were lost, then the moves left out."
+    report.table("exclusions", exclusions(fit.trace, fit.scored), caption, labels=labels)
+
+
+def _methods(fit: Fit) -> list[str]:
+    return [
+        "Each model's free parameters were mapped from their search ranges to the real line by the logit, and taken to "
+        "be multivariate normal over players, apart from those marked as shared. A population was fitted at each "
+        "level by stochastic EM with Metropolis steps, under weak priors: one on the covariance worth "
+        f"{PRIOR_PEOPLE:g} players, and a wide normal one around the defaults on the means. Intervals use the larger "
+        "of the linearised and the cluster-robust standard error, with a t distribution on the clusters less one. "
+        f"Models with internal noise were averaged over {AVERAGED_DRAWS} fixed Sobol draws of it.",
+        f"Models were compared by cross-validation in {counted(fit.people['fold'].nunique(), 'fold')} (listed in "
+        "held_out.csv). A held-out player's parameters were integrated over the population of the other folds by "
+        "adaptive importance sampling, given that player's earlier rounds, so a model also learns who it is facing. "
+        "Intervals on log loss treat clusters as independent (HC3, statsmodels) and the fitted populations as given. "
+        "Random-effects model selection follows Stephan et al. (2009) and Rigoux et al. (2014), with each player's "
+        "held-out log-likelihood as the evidence.",
+    ]
