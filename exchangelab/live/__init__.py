@@ -1,0 +1,1 @@
+"""The live lab: everything that the two oTree apps share."""

@@ -1,0 +1,111 @@
+"""A study's tables. They are read from the database alone, so no server need be running."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from exchangelab.live.play.ledger import Ledger
+from exchangelab.live.play.records import DEMO, STUDY, Person
+from exchangelab.live.store import FORMAT_VERSION, Store
+from exchangelab.live.study import Study
+from exchangelab.live.trace_export import trace_parts, utc_text
+from games.errors import InputError, unknown
+from games.tables import guard, replacing, table_path, write_parts
+from games.trace import as_trace
+
+TRACE, PARTICIPANTS, PAYMENTS, BONUSES = TABLES = "trace", "participants", "payments", "bonuses"
+UNFINISHED = "unfinished"
+_COLUMNS = {
+    PARTICIPANTS: "session participant consent level identity check_attempts check_passed ending finished withdrawn "
+    "rounds own_moves points format_version",
+    PAYMENTS: "session participant label ending finished points endowment fee bonus total",
+    BONUSES: "label bonus",
+}
+
+
+def export(study: str | Path, table: str = TRACE, session: str | None = None) -> pd.DataFrame:
+    """One of TABLES, for the whole study or one session. Demo play is left out, and pilots are only in the trace."""
+    with closing(Study(study).existing_store()) as store:
+        whole = pd.concat(table_parts(store, table, _codes(store, session)), ignore_index=True)
+    return as_trace(whole) if table == TRACE else whole
+
+
+def export_to(study: str | Path, out: str | Path, table: str = TRACE, session: str | None = None) -> int:
+    """Write what `export` returns, without holding it all in memory. Returns the number of rows."""
+    with closing(Study(study).existing_store()) as store:
+        return write_export(store, table, _codes(store, session), table_path(out))
+
+
+def write_export(store: Store, table: str, codes: Iterable[str], out: Path) -> int:
+    sizes: list[int] = []
+
+    def counted() -> Iterator[pd.DataFrame]:
+        for part in table_parts(store, table, codes):
+            sizes.append(len(part))
+            yield part
+
+    if table != BONUSES:
+        write_parts(counted(), out)
+    elif out.suffix.lower() != ".csv":
+        raise InputError("The bonus list is text to paste into Prolific: name a file that ends in .csv.")
+    else:
+        # Prolific takes `id,amount` lines with no header.
+        with replacing(out) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+            lines = ((guard(label), f"{bonus:.2f}") for part in counted() for label, bonus in part.to_numpy())
+            csv.writer(file, lineterminator="\n").writerows(lines)
+    return sum(sizes)
+
+
+def table_parts(store: Store, table: str, codes: Iterable[str]) -> Iterator[pd.DataFrame]:
+    """At least one part, even if it is empty."""
+    if table not in TABLES:
+        raise unknown("table", table, TABLES)
+    ledgers = (ledger for ledger in map(store.ledger, codes) if ledger and ledger.setup.kind != DEMO)
+    if table == TRACE:
+        parts = (part for ledger in ledgers for part in trace_parts(store, ledger))
+        yield next(parts, as_trace([]))
+        yield from parts
+        return
+    rows = [
+        _person_row(ledger, person)
+        for ledger in ledgers
+        for person in ledger.people.values()
+        if ledger.setup.kind == STUDY
+    ]
+    if table == BONUSES:
+        rows = [row for row in rows if row["label"] and row["bonus"] > 0]
+    answers = dict.fromkeys(name for row in rows for name in row if name.startswith("answer_"))
+    yield pd.DataFrame(rows, columns=[*_COLUMNS[table].split(), *(answers if table == PARTICIPANTS else ())])
+
+
+def _codes(store: Store, session: str | None) -> list[str]:
+    codes = store.codes()
+    if session is not None and session not in codes:
+        raise unknown("session", session, codes)
+    return codes if session is None else [session]
+
+
+def _person_row(ledger: Ledger, person: Person) -> dict[str, Any]:
+    seats, payment = [group.seats[person.seat] for group in ledger.groups_of(person)], ledger.payment(person)
+    return {
+        "session": ledger.setup.code,
+        "participant": ledger.setup.person_id(person.number),
+        "label": person.label,
+        "consent": "" if person.consented is None else str(utc_text(person.consented)),
+        "level": person.level,
+        "identity": person.identity,
+        "check_attempts": person.attempts,
+        "check_passed": person.passed,
+        "ending": person.ending or UNFINISHED,
+        "finished": person.finished,
+        "withdrawn": person.withdrawn,
+        "rounds": sum(group.played for group in ledger.groups_of(person)),
+        "own_moves": sum(seat.own_moves for seat in seats),
+        "format_version": FORMAT_VERSION,
+        **{name: float(getattr(payment, name)) for name in ("points", "endowment", "fee", "bonus", "total")},
+        **{f"answer_{name}": answer for name, answer in person.answers.items()},
+    }

@@ -1,0 +1,130 @@
+"""What one socket is told. Each message is the person's whole state, with the results that it has not had yet."""
+
+from typing import Any
+
+from exchangelab.live.play.group import BY_BOT, BY_TIMEOUT, Group, Round
+from exchangelab.live.play.records import PILOT, Person
+from exchangelab.live.play.session import Session
+from exchangelab.live.screen import Screen, number_text, screen_of
+from exchangelab.live.wording import Words
+from games.levels import Level
+from games.trace import COMPLETED
+from games.view import View
+
+RECENT_ROUNDS = 6
+_NOTES = {BY_TIMEOUT: "note_late", BY_BOT: "note_away"}
+
+
+class Feed:
+    def __init__(self, session: Session, person: Person) -> None:
+        self._session = session
+        self._person = person
+        self._words = Words(session.setup.wording, Level.parse(person.level))
+        self._pilot = session.setup.kind == PILOT
+        self._shown: Group | None = None
+        self._screen: Screen
+        self._sent = 0
+
+    def update(self, now: float) -> dict[str, Any]:
+        session, person = self._session, self._person
+        groups = session.groups_of(person)
+        phase, notice = self._phase(groups)
+        state: dict[str, Any] = {"phase": phase, "notice": self._words.text(notice)}
+        if not groups:
+            return state | {"may_leave": session.may_leave(person, now)}
+
+        group = groups[-1]
+        seat = group.seats[person.seat]
+        if group is not self._shown:
+            self._shown, self._screen = group, self._screen_for(group)
+            state["board"] = self._screen.board()
+        state |= {
+            "block": group.match,  # As participants know it: "match" would hint at a partner
+            "round": group.played + 1,
+            "progress": self._progress(group),
+            "total": number_text(session.points(person)),
+            "results": self._new_results(groups),
+        }
+        if seat.choice is not None:
+            state["chosen"] = person.layout.index(seat.choice)
+        if phase == "choose" and group.deadline is not None:
+            state["seconds"] = round(group.deadline - now, 1)
+        if self._pilot and ("board" in state or phase == "done"):
+            state["pilot"] = self._for_pilot(group)
+        return state
+
+    def _phase(self, groups: list[Group]) -> tuple[str, str]:
+        """Nothing here depends on who else has chosen, or on who or what they are."""
+        person = self._person
+        if person.ending:
+            early = "status_ended_early" if groups else "status_not_seated"
+            return "done", "status_done" if person.ending == COMPLETED else early
+        if not groups:
+            return "lobby", "lobby"
+        if self._session.setup.paused:
+            return "wait", "status_paused"
+        group = groups[-1]
+        seat = group.seats[person.seat]
+        if not group.running:
+            return "wait", "status_between"
+        if seat.away:
+            return "away", "status_away"
+        if seat.choice is not None:
+            return "wait", "status_wait"
+        return "choose", "status_new_match" if len(groups) > 1 and not group.played else "status_choose"
+
+    def _progress(self, group: Group) -> str:
+        design, words = self._session.design, self._words
+        parts = [words.text("progress_match", match=group.match, matches=design.matches)] * (design.matches > 1)
+        number = group.played + group.running
+        if design.length == "fixed":
+            parts.append(words.text("progress_fixed", round=number, rounds=group.length))
+        elif design.length == "random":
+            parts.append(words.text("progress_random", round=number))
+        return " · ".join(parts)
+
+    def _screen_for(self, group: Group) -> Screen:
+        session, person = self._session, self._person
+        game = session.design.games[session.pools[group.pool].condition]
+        identities = [player.identity for player in session.players(group)]
+        view = View.of_seat(game, self._words.level, person.seat, identities)
+        return screen_of(game.name)(view, person.seat, person.layout, self._words, session.setup.identities)
+
+    def _new_results(self, groups: list[Group]) -> list[dict[str, Any]]:
+        total = sum(group.played for group in groups)
+        # A model must learn from every round. A person sees only the last few.
+        first = self._sent if self._pilot else max(self._sent, total - RECENT_ROUNDS)
+        self._sent, before = total, 0
+        results = []
+        for group in groups:
+            for index in range(max(0, first - before), group.played):
+                result = self._result(self._session.history[group.number][index])
+                results.append({"step": before + index + 1, **result})
+            before += group.played
+        return results
+
+    def _result(self, closed: Round) -> dict[str, Any]:
+        result = dict(self._screen.result(closed.profile))
+        mover = closed.movers[self._person.seat]
+        if note := _NOTES.get(mover.lower()):
+            result["note"] = self._words.text(note)
+        if self._pilot:
+            result |= {"seen": self._screen.seen(closed.profile), "mover": mover}
+        return result
+
+    def _for_pilot(self, group: Group) -> dict[str, Any]:
+        """What a model is configured with, and what names its rows in a trace."""
+        session, person = self._session, self._person
+        pool = session.pools[group.pool]
+        return {
+            "layout": person.layout,
+            "seat": person.seat,
+            "table": pool.table_number(group.table),
+            "group": session.group_name(group),
+            "participant": session.setup.person_id(person.number),
+            "level": pool.level,
+            "condition": session.condition(pool),
+            "payoffs": session.design.games[pool.condition].text,
+            "identities": [player.identity for player in session.players(group)],
+            "ending": group.ending,
+        }

@@ -1,0 +1,232 @@
+"""Sessions in memory, kept in step with the store and with people's sockets.
+
+The one rule here: a change is on disk before anyone hears of it. If that fails, the session is dropped from memory
+and its sockets are closed, just as in a crash, and it is read back from disk when they reconnect.
+"""
+
+import json
+import logging
+import secrets
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+from exchangelab.live.feed import Feed
+from exchangelab.live.play.records import Person, Setup
+from exchangelab.live.play.session import Changes, Session
+from exchangelab.live.store import Store
+from games.errors import InputError
+
+log = logging.getLogger("exchangelab")
+
+MAX_MESSAGE_LENGTH = 1000
+MAX_USELESS_A_SECOND = 50
+MAX_TABS = 4
+IDLE_SECONDS = 600
+# Socket close codes. After the last two a browser does not reconnect.
+REFUSED, TOO_BIG, RESTARTING, UNKNOWN, OTHER_TAB = 1008, 1009, 1012, 4001, 4002
+
+_EPOCH = time.time() - time.monotonic()
+
+
+def steady_clock() -> float:
+    """The time of day, deaf to corrections of the system clock, which would otherwise trip deadlines."""
+    return _EPOCH + time.monotonic()
+
+
+class _Choice(BaseModel, strict=True):
+    do: Literal["choose"]
+    block: int
+    round: int
+    button: int
+
+
+class _Request(BaseModel):
+    do: Literal["back", "leave"]
+
+
+_MESSAGE: TypeAdapter[_Choice | _Request] = TypeAdapter(Annotated[_Choice | _Request, Field(discriminator="do")])
+
+
+class NoSuchSessionError(InputError):
+    pass
+
+
+@dataclass(eq=False)
+class Line:
+    """One socket of one person."""
+
+    session: Session
+    person: Person
+    feed: Feed
+    send: Callable[[str], None]
+    close: Callable[[int], None]
+    useless: int = 0  # Messages that changed nothing, in the second that began at `since`
+    since: float = 0.0
+
+
+class Lab:
+    """Safe to call from the event loop and from oTree's page threads at once."""
+
+    def __init__(self, store: Store, clock: Callable[[], float] = steady_clock) -> None:
+        self.store = store
+        self.clock = clock
+        self._lock = threading.RLock()
+        self._sessions: dict[str, Session] = {}
+        self._last_used: dict[str, float] = {}
+        self._lines: dict[tuple[str, int], list[Line]] = defaultdict(list)
+
+    def create(self, setup: Setup) -> None:
+        self.store.write({setup.code: Changes({0: setup})})
+
+    def delete(self, codes: list[str]) -> None:
+        with self._lock:
+            self._drop(codes)
+        self.store.delete(codes)
+
+    def load(self, code: str) -> Session:
+        """Reading a long session takes a while, so it is done outside the lock, and best from a thread."""
+        self._last_used[code] = self.clock()
+        if session := self._sessions.get(code):
+            return session
+        ledger = self.store.ledger(code)
+        if ledger is None:
+            self._last_used.pop(code, None)
+            raise NoSuchSessionError(f"There is no session {code!r} of these games.")
+        session = Session(ledger, self.store.history(ledger))
+        if session.running:
+            with suppress(InputError):  # A model that no longer works is dealt with when it has to move.
+                session.bots.rehearse()
+        with self._lock:
+            session.rearm(self.clock())
+            return self._sessions.setdefault(code, session)
+
+    def resume(self) -> None:
+        """After a restart, set the deadlines of unfinished games running, whether or not anyone comes back."""
+        for code in self.store.running_codes():
+            self.load(code)
+
+    @contextmanager
+    def open(self, code: str) -> Iterator[Session]:
+        """A session to read or change. An InputError must come before any change."""
+        self.load(code)
+        with self._lock:
+            session = self.load(code)
+            try:
+                yield session
+            except InputError:
+                raise
+            except Exception:
+                self._drop([code])
+                raise
+            self._commit()
+
+    def connect(self, code: str, token: str, send: Callable[[str], None], close: Callable[[int], None]) -> Line:
+        with self.open(code) as session:
+            number = token.partition("-")[0]
+            person = session.people.get(int(number)) if number.isdecimal() and len(number) < 10 else None
+            if not person or not secrets.compare_digest(person.token.encode(), token.encode()):
+                raise InputError("This link does not belong to anyone in the session.")
+            lines = self._lines[code, person.number]
+            if len(lines) >= MAX_TABS:
+                lines.pop(0).close(OTHER_TAB)
+            line = Line(session, person, Feed(session, person), send, close)
+            lines.append(line)
+            session.connect(person, self.clock())
+            return line
+
+    def issue_token(self, session: Session, person: Person) -> str:
+        """Let a person into the lobby."""
+        if not person.token:
+            person.token = f"{person.number}-{secrets.token_urlsafe(18)}"
+            session.save(person)
+        return person.token
+
+    def disconnect(self, line: Line) -> None:
+        with self._lock:
+            key = line.session.setup.code, line.person.number
+            if line in self._lines.get(key, ()):
+                self._lines[key].remove(line)
+                if not self._lines[key]:
+                    del self._lines[key]
+                    line.session.disconnect(line.person)
+
+    def receive(self, line: Line, text: str | bytes) -> None:
+        """Act on a message. Nothing is stored or answered until `commit`, so that many can share one write."""
+        session, person = line.session, line.person
+        with self._lock, self._contained([session.setup.code]):
+            if line not in self._lines.get((session.setup.code, person.number), ()):
+                return
+            if len(text) <= MAX_MESSAGE_LENGTH and self._act(session, person, text):
+                return
+            # Anything else is answered with the person's state, which is also how a browser tests its line.
+            if self.clock() - line.since > 1:
+                line.useless, line.since = 0, self.clock()
+            line.useless += 1
+            session.changes.tell.add(person.number)
+            if len(text) > MAX_MESSAGE_LENGTH or line.useless > MAX_USELESS_A_SECOND:
+                self.disconnect(line)
+                line.close(TOO_BIG if len(text) > MAX_MESSAGE_LENGTH else REFUSED)
+
+    def tick(self) -> None:
+        with self._lock:
+            now = self.clock()
+            for code, session in list(self._sessions.items()):
+                with self._contained([code]):
+                    session.tick(now)
+            self.commit()
+            for code, session in list(self._sessions.items()):
+                if session.present or session.running:
+                    self._last_used[code] = now
+                elif now - self._last_used.get(code, now) > IDLE_SECONDS:
+                    self._drop([code])
+
+    def commit(self) -> None:
+        with self._lock, self._contained([]):
+            self._commit()
+
+    def _commit(self) -> None:
+        changed = {code: s.changes for code, s in self._sessions.items() if s.changes.records or s.changes.tell}
+        try:
+            self.store.write(changed)
+        except Exception:
+            self._drop(changed)
+            raise
+        now = self.clock()
+        for code, changes in changed.items():
+            self._sessions[code].changes = Changes()
+            with self._contained([code]):
+                for number in changes.tell:
+                    for line in self._lines.get((code, number), ()):
+                        line.send(json.dumps(line.feed.update(now), separators=(",", ":")))
+
+    def _act(self, session: Session, person: Person, text: str | bytes) -> bool:
+        try:
+            message = _MESSAGE.validate_json(text)
+        except ValidationError:
+            return False
+        if isinstance(message, _Choice):
+            return session.choose(person, message.block, message.round, message.button, self.clock())
+        return (session.come_back if message.do == "back" else session.leave)(person, self.clock())
+
+    @contextmanager
+    def _contained(self, codes: list[str]) -> Iterator[None]:
+        try:
+            yield
+        except Exception:
+            log.exception("A step of play failed. The session goes back to what is on disk.")
+            self._drop(codes)
+
+    def _drop(self, codes: Iterable[str]) -> None:
+        for code in codes:
+            self._sessions.pop(code, None)
+            self._last_used.pop(code, None)
+            for key in [key for key in self._lines if key[0] == code]:
+                for line in self._lines.pop(key):
+                    line.close(RESTARTING)

@@ -1,0 +1,147 @@
+"""One group playing one match: who has chosen, deadlines and takeover."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from exchangelab.live.play.design import Design
+from games.rules import Game
+from games.trace import COMPLETED, DROPOUT, RUNNING, STOPPED
+
+# Who made a move, one letter a seat. A capital means that the model had failed, and the move was random.
+BY_HOLDER, BY_BOT, BY_TIMEOUT = "h", "b", "t"
+# People need longer in a match's first round, to take in the screen.
+FIRST_ROUND_ALLOWANCE = 2
+
+
+class Round(NamedTuple):
+    profile: int
+    movers: str
+    response_ms: tuple[int | None, ...]
+    time: float
+
+
+@dataclass
+class Seat:
+    home: int  # Which of the pool's players for this seat sits here
+    person: int | None
+    away: bool = False  # A bot has taken over
+    gone: bool = False  # The person cannot come back
+    misses: int = 0
+    asked: float | None = None  # None once a pause or restart has spoilt the response time
+    choice: int | None = None
+    response_ms: int | None = None
+    points: float = 0.0  # In the rounds that count for the person's pay
+    counted: int = 0
+    own_moves: int = 0
+
+    @property
+    def attended(self) -> bool:
+        return self.person is not None and not self.away
+
+    @property
+    def owes_choice(self) -> bool:
+        return self.attended and self.choice is None
+
+
+@dataclass
+class Group:
+    number: int  # One for each match at each table
+    pool: int
+    table: int
+    match: int
+    length: int
+    seats: list[Seat]
+    played: int = 0
+    ending: str = RUNNING
+    opened: float = 0.0
+    release: float = 0.0  # Pacing: the round does not close before this
+    deadline: float | None = None
+
+    @property
+    def running(self) -> bool:
+        return self.ending == RUNNING
+
+    @property
+    def deserted(self) -> bool:
+        return not any(seat.attended for seat in self.seats)
+
+    def open(self, design: Design, now: float, pace: float, timed: bool = True) -> None:
+        """Start the clocks of the current round, or start them again."""
+        self.opened, self.release = now, now + pace
+        for seat in self.seats:
+            seat.asked = now if timed else None
+        self._set_deadline(design, now)
+
+    def choose(self, place: int, round_number: int, action: int, now: float) -> bool:
+        """Take a seat's first choice for the current round, and nothing else."""
+        seat = self.seats[place]
+        if not (self.running and seat.owes_choice and round_number == self.played + 1):
+            return False
+        seat.choice, seat.misses = action, 0
+        seat.response_ms = None if seat.asked is None else round(1000 * (now - seat.asked))
+        return True
+
+    def come_back(self, place: int, design: Design, now: float) -> bool:
+        seat = self.seats[place]
+        if not self.running or not seat.away or seat.gone:
+            return False
+        seat.away, seat.misses, seat.asked = False, 0, now
+        self._set_deadline(design, now)
+        return True
+
+    def hand_over(self, place: int, design: Design, now: float) -> None:
+        """Give a person's seat to a bot for good. A choice that they have already made stands."""
+        self.seats[place].away = self.seats[place].gone = True
+        if all(seat.person is None or seat.gone for seat in self.seats):
+            self.ending = STOPPED
+        elif self.deserted:
+            self._set_deadline(design, now)
+
+    def due(self, now: float) -> bool:
+        """Whether `advance` has something to do."""
+        if self.deserted or any(seat.owes_choice for seat in self.seats):
+            return self.running and self.deadline is not None and now >= self.deadline
+        return self.running and now >= self.release
+
+    def advance(self, design: Design, game: Game, now: float, move: Callable[[int], tuple[int, bool]]) -> Round | None:
+        """Close a due round, or end the group. `move` gives a seat's bot's action, and whether its model failed."""
+        late = [seat for seat in self.seats if seat.owes_choice]
+        if self.deserted or (late and design.dropout == "end"):
+            for seat in late or self.seats:
+                seat.away = seat.gone = seat.person is not None
+            self.ending = DROPOUT
+            return None
+
+        profile, movers = 0, ""
+        for place, seat in enumerate(self.seats):
+            action, mover = seat.choice, BY_HOLDER
+            if action is None:
+                action, failed = move(place)
+                mover = BY_TIMEOUT if seat.attended else BY_BOT
+                mover = mover.upper() if failed else mover
+            profile += action * game.n_actions**place
+            movers += mover
+        closed = Round(profile, movers, tuple(seat.response_ms for seat in self.seats), now)
+
+        for seat, mover, payoff in zip(self.seats, movers.lower(), game.payoffs[:, profile].tolist(), strict=True):
+            if mover != BY_BOT:
+                seat.points += payoff
+                seat.counted += 1
+            seat.own_moves += mover == BY_HOLDER
+            seat.misses += mover == BY_TIMEOUT
+            seat.away |= seat.misses >= design.misses
+            seat.choice = seat.response_ms = None
+        self.played += 1
+        if self.played == self.length:
+            self.ending = COMPLETED
+        return closed
+
+    def _set_deadline(self, design: Design, now: float) -> None:
+        allowed = design.seconds_allowed
+        if self.deserted:
+            self.deadline = now + design.return_seconds
+        elif allowed is None:
+            self.deadline = None
+        else:
+            self.deadline = now + allowed * (1 if self.played else FIRST_ROUND_ALLOWANCE)

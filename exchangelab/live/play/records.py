@@ -1,0 +1,89 @@
+"""What is stored about a session, its people and its matching pools."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from exchangelab.live.play.design import Design
+from games.trace import HUMAN
+
+# Kinds of session. In a pilot, programs on real sockets hold the seats.
+STUDY, DEMO, PILOT = "study", "demo", "pilot"
+# How a person's part ended, besides the trace's `completed`, `dropout` and `stopped`.
+DECLINED, SURPLUS, LEFT_LOBBY, PARTNER_LEFT, REPLACED = "declined", "surplus", "left_lobby", "partner_left", "replaced"
+
+
+@dataclass
+class Setup:
+    """All that a session needs from the study's files, copied at its creation so that later edits cannot reach it."""
+
+    code: str
+    kind: str
+    created: float
+    design: Design
+    seed: int
+    lengths: list[int]
+    endowment: float
+    identities: list[str]
+    wording: dict[str, Any]
+    population: dict[str, Any] | None
+    decimals: int = 2
+    paused: bool = False
+
+    @property
+    def open_seats(self) -> list[int]:
+        """The seats that are filled from the lobby."""
+        return [seat for seat, name in enumerate(self.design.occupants) if name == HUMAN or self.kind == PILOT]
+
+    def person_id(self, number: int) -> str:
+        """For exports. Unlike oTree's participant code, it opens no page."""
+        return f"{self.code}-p{number}"
+
+
+@dataclass
+class Person:
+    number: int
+    label: str = ""
+    consented: float | None = None
+    level: str = ""
+    matching: str = ""
+    layout: list[int] = field(default_factory=list)  # The action of each button
+    identity: str = ""
+    attempts: int = 0
+    passed: bool = False
+    token: str = ""  # Opens the person's socket
+    arrived: float | None = None
+    pool: int | None = None
+    seat: int = 0
+    home: int = 0
+    ending: str = ""
+    answers: dict[str, str] = field(default_factory=dict)
+    finished: bool = False
+    other_earnings: float = 0.0  # Money from the researcher's own apps
+    withdrawn: bool = False
+
+
+@dataclass
+class Player:
+    """A person or a bot in a pool. `spec` is the bot, or the person's stand-in."""
+
+    person: int | None
+    identity: str
+    spec: str
+    model: str
+    parameters: str
+
+
+@dataclass
+class Pool:
+    """Players who meet only each other. They keep their seat's letter and change tables between matches."""
+
+    number: int
+    level: str
+    matching: str
+    condition: str
+    players: list[list[Player]]  # By home table, then seat
+    match: int = 0
+
+    def table_number(self, table: int) -> int:
+        """Counted from 0 over the session."""
+        return self.number * len(self.players) + table

@@ -1,0 +1,166 @@
+"""The lab's own tables.
+
+They are apart from oTree's, on a connection of their own: oTree's global lock, its rollbacks and `otree resetdb`
+cannot reach them. With SQLite they are a file of their own; with PostgreSQL, a schema of their own.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import sqlalchemy as sql
+from pydantic import TypeAdapter
+from sqlalchemy.pool import QueuePool, StaticPool
+
+from exchangelab.live.play.group import Group, Round
+from exchangelab.live.play.ledger import Ledger
+from exchangelab.live.play.records import Person, Pool, Setup
+from games.errors import InputError
+
+if TYPE_CHECKING:
+    from exchangelab.live.play.session import Changes
+
+FORMAT_VERSION = 1
+IN_MEMORY = "sqlite://"
+TIME_COLUMNS = ("ms_a", "ms_b", "ms_c", "ms_d")
+ROUND_COLUMNS = ("group_number", "round", "profile", "movers", "time", *TIME_COLUMNS)
+_SCHEMA = "exchangelab"
+_KINDS: dict[str, TypeAdapter[Any]] = {kind.__name__: TypeAdapter(kind) for kind in (Setup, Person, Pool, Group)}
+
+
+class Store:
+    def __init__(self, url: str) -> None:
+        schema = None if url.startswith("sqlite") else _SCHEMA
+        tables = sql.MetaData(schema=schema)
+        self._format = sql.Table("format", tables, sql.Column("version", sql.Integer, primary_key=True))
+        self._records = sql.Table(
+            "records",
+            tables,
+            sql.Column("session", sql.Text, primary_key=True),
+            sql.Column("kind", sql.Text, primary_key=True),
+            sql.Column("number", sql.Integer, primary_key=True),
+            sql.Column("running", sql.Boolean, nullable=False),
+            sql.Column("body", sql.Text, nullable=False),
+        )
+        # The key makes it impossible to store a round twice.
+        self._rounds = sql.Table(
+            "rounds",
+            tables,
+            sql.Column("session", sql.Text, primary_key=True),
+            sql.Column("group_number", sql.Integer, primary_key=True),
+            sql.Column("round", sql.Integer, primary_key=True),
+            sql.Column("profile", sql.Integer, nullable=False),
+            sql.Column("movers", sql.Text, nullable=False),
+            sql.Column("time", sql.Float(53), nullable=False),
+            *(sql.Column(name, sql.BigInteger) for name in TIME_COLUMNS),
+        )
+        try:
+            self._engine = _connect(url)
+            with self._engine.begin() as connection:
+                if schema and schema not in sql.inspect(connection).get_schema_names():
+                    connection.execute(sql.schema.CreateSchema(schema))
+                self._check_format(connection, tables)
+        except sql.exc.SQLAlchemyError as error:
+            raise InputError(f"Cannot open the study's database: {getattr(error, 'orig', error)}") from None
+        self._save_record = sql.text(
+            f"INSERT INTO {self._records.fullname} VALUES (:session, :kind, :number, :running, :body) "
+            "ON CONFLICT (session, kind, number) DO UPDATE SET running = excluded.running, body = excluded.body"
+        ).compile(self._engine)
+        self._add_round = self._rounds.insert(inline=True).compile(self._engine)
+
+    def _check_format(self, connection: Any, tables: sql.MetaData) -> None:
+        self._format.create(connection, checkfirst=True)
+        version = connection.scalar(self._format.select())
+        if version is None:
+            tables.create_all(connection)
+            connection.execute(self._format.insert(), version=FORMAT_VERSION)
+        elif version != FORMAT_VERSION:
+            raise InputError(
+                f"The study's database has format {version}; this exchangelab reads format {FORMAT_VERSION}. "
+                "Nothing was changed. Use the release that made it."
+            )
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def write(self, changes: "Mapping[str, Changes]") -> None:
+        """Store the changes of several sessions, all or none. On return they are on disk."""
+        records = [_record_row(code, record) for code, each in changes.items() for record in each.records.values()]
+        rounds = [_round_row(code, *closed) for code, each in changes.items() for closed in each.rounds]
+        if not records:
+            return
+        with self._engine.begin() as connection:
+            connection.execute(self._save_record, records)
+            if rounds:
+                connection.execute(self._add_round, rounds)
+            for code, each in changes.items():
+                for group, seat in each.forget_times:
+                    rows = (self._rounds.c.session == code) & (self._rounds.c.group_number == group)
+                    connection.execute(self._rounds.update(rows).values({TIME_COLUMNS[seat]: None}))
+
+    def delete(self, codes: Iterable[str]) -> None:
+        with self._engine.begin() as connection:
+            for table in (self._records, self._rounds):
+                connection.execute(table.delete(table.c.session.in_(list(codes))))
+
+    def running_codes(self) -> list[str]:
+        """The sessions with a group in mid-game."""
+        records = self._records.c
+        return [code for (code,) in self._engine.execute(sql.select([records.session], records.running).distinct())]
+
+    def codes(self, game: str | None = None) -> list[str]:
+        """All sessions, or those of one game, oldest first."""
+        records = self._records.c
+        bodies = self._engine.execute(sql.select([records.body], records.kind == Setup.__name__))
+        setups = [_KINDS[Setup.__name__].validate_json(body) for (body,) in bodies]
+        setups.sort(key=lambda setup: setup.created)
+        return [setup.code for setup in setups if game in (None, setup.design.game)]
+
+    def ledger(self, code: str) -> Ledger | None:
+        records, found = self._records.c, defaultdict(list)
+        query = sql.select([records.kind, records.body], records.session == code).order_by(records.kind, records.number)
+        for kind, body in self._engine.execute(query).fetchall():
+            found[kind].append(_KINDS[kind].validate_json(body))
+        return Ledger(found["Setup"][0], found["Person"], found["Pool"], found["Group"]) if found else None
+
+    def history(self, ledger: Ledger) -> dict[int, list[Round]]:
+        history, seats = defaultdict(list), len(ledger.design.occupants)
+        with self.rounds(ledger.setup.code, range(len(ledger.groups))) as rows:
+            for group, _, profile, movers, time, *response_ms in rows:
+                history[group].append(Round(profile, movers, tuple(response_ms[:seats]), time))
+        return history
+
+    @contextmanager
+    def rounds(self, code: str, groups: range) -> Iterator[Iterable[tuple[Any, ...]]]:
+        """The ROUND_COLUMNS of these groups' rounds, in order."""
+        rounds = self._rounds.c
+        wanted = (rounds.session == code) & rounds.group_number.between(groups.start, groups.stop - 1)
+        query = sql.select([rounds[name] for name in ROUND_COLUMNS], wanted).order_by(rounds.group_number, rounds.round)
+        with self._engine.connect() as connection:
+            yield connection.execute(query).cursor
+
+
+def _connect(url: str) -> Any:
+    if not url.startswith("sqlite"):
+        options = {"options": "-c synchronous_commit=on", "connect_timeout": 5}
+        return sql.create_engine(url, executemany_mode="batch", max_overflow=-1, connect_args=options)
+    pool = {"poolclass": StaticPool} if url == IN_MEMORY else {"poolclass": QueuePool, "max_overflow": -1}
+    engine = sql.create_engine(url, connect_args={"check_same_thread": False}, **pool)
+    # With a write-ahead log an export never blocks play. The next two sync it to the disk at every commit.
+    pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA secure_delete=ON"
+    sql.event.listen(engine, "connect", lambda connection, _: connection.executescript(pragmas).close())
+    return engine
+
+
+def _record_row(code: str, record: Setup | Person | Pool | Group) -> dict[str, Any]:
+    kind = type(record).__name__
+    number = 0 if isinstance(record, Setup) else record.number
+    running = isinstance(record, Group) and record.running
+    body = _KINDS[kind].dump_json(record).decode()
+    return {"session": code, "kind": kind, "number": number, "running": running, "body": body}
+
+
+def _round_row(code: str, group: int, number: int, closed: Round) -> dict[str, Any]:
+    values = (group, number, closed.profile, closed.movers, closed.time, *closed.response_ms, None, None)
+    return {"session": code, **dict(zip(ROUND_COLUMNS, values, strict=False))}

@@ -1,0 +1,1 @@
+"""Pages, sockets and admin routes on oTree's server."""

@@ -1,0 +1,95 @@
+"""The outermost layer of the server: the lab's own routes, and checks on what goes on to oTree."""
+
+import asyncio
+import gc
+import re
+from pathlib import Path
+from urllib.parse import parse_qsl, urlencode
+
+from pydantic import ValidationError
+from starlette.datastructures import MutableHeaders
+from starlette.responses import PlainTextResponse
+from starlette.routing import Mount, Route, Router, WebSocketRoute
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from exchangelab.live.web import admin, ordering
+from exchangelab.live.web.closing import notice_page
+from exchangelab.live.web.runtime import the_lab, under_devserver
+from exchangelab.live.web.sockets import PlaySocket, keep_time
+from games.errors import InputError
+
+MAX_BODY_BYTES = 2_000_000
+# oTree's admin pages show labels unescaped, so a label with markup or a formula in it is never let in.
+_LABEL = re.compile(r"(\w[\w .@-]{0,99})?")
+_LABEL_KEY, _PROLIFIC_KEY = "participant_label", "PROLIFIC_PID"
+
+
+class Front:
+    def __init__(self, otree_app: ASGIApp) -> None:
+        self._otree = otree_app
+        self._own = Router(
+            [
+                WebSocketRoute("/lab/socket/{code}/{token}", PlaySocket().serve),
+                Mount("/lab/static", StaticFiles(directory=str(Path(__file__).parent / "static"))),
+                Mount("/lab/admin", admin.routes),
+                Route("/lab/try/{key}/{game}", ordering.try_game),
+                Route("/lab/pilot", ordering.open_pilot, methods=["POST"]),
+            ]
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            the_lab().resume()
+            gc.freeze()  # Or each full collection would walk every loaded library, and delay a round by 100 ms.
+            clock = asyncio.create_task(keep_time(the_lab()))
+            try:
+                return await self._otree(scope, receive, send)
+            finally:
+                clock.cancel()
+        if scope["path"].startswith("/lab/"):
+            try:
+                return await self._own(scope, receive, send)
+            except (InputError, ValidationError) as error:
+                return await PlainTextResponse(str(error), 400)(scope, receive, send)
+        if not _read_label(scope) or (scope["path"] == "/SaveDB" and not under_devserver()):
+            if scope["type"] == "websocket":
+                return await send({"type": "websocket.close"})
+            return await notice_page("bad_link", 400)(scope, receive, send)
+        if scope["type"] == "websocket":
+            return await self._otree(scope, receive, send)
+        await self._pass_request(scope, receive, send)
+
+    async def _pass_request(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # oTree reads a form while it holds its global lock, where one stalled upload would stop every page.
+        body, more = bytearray(), True
+        while more:
+            message = await receive()
+            if message["type"] != "http.request":
+                return
+            body += message.get("body", b"")
+            more = message.get("more_body", False)
+            if len(body) > MAX_BODY_BYTES:
+                return await PlainTextResponse("That is too much to send at once.", 413)(scope, receive, send)
+        unread = [{"type": "http.request", "body": bytes(body)}]
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        async def uncached(message: Message) -> None:
+            # The Back button must ask the server again. A page's address is a secret, so it is no referrer.
+            if message["type"] == "http.response.start" and not scope["path"].startswith("/static/"):
+                MutableHeaders(scope=message).update({"cache-control": "no-store", "referrer-policy": "same-origin"})
+            await send(message)
+
+        await self._otree(scope, replay, uncached)
+
+
+def _read_label(scope: Scope) -> bool:
+    """Take Prolific's id as the participant's label, and say whether the label is safe."""
+    query = parse_qsl(scope["query_string"].decode("latin-1"), keep_blank_values=True)
+    given = dict(query)
+    if given.get(_PROLIFIC_KEY) and not given.get(_LABEL_KEY):
+        query = [*(pair for pair in query if pair[0] != _LABEL_KEY), (_LABEL_KEY, given[_PROLIFIC_KEY])]
+        scope["query_string"] = urlencode(query).encode()
+    return all(_LABEL.fullmatch(value) for name, value in query if name == _LABEL_KEY)

@@ -1,0 +1,112 @@
+"""The one lab of this process, and the hooks by which both oTree apps use it."""
+
+import sys
+from collections.abc import Iterator
+from contextvars import ContextVar
+from functools import cache
+from typing import Any
+
+from exchangelab.live.lab import Lab
+from exchangelab.live.play.design import APPS
+from exchangelab.live.play.records import DEMO, STUDY, Person
+from exchangelab.live.play.session import Session
+from exchangelab.live.preparation import games_in, prepare
+from exchangelab.live.store import IN_MEMORY, Store
+from exchangelab.live.study import Study, rehearsing
+from exchangelab.live.web import otree_internals as otree
+from games.errors import InputError
+from model_bots.population import Population
+from model_bots.registry import load_models
+
+STUDY_HERE = Study()
+# Set while the lab itself creates a session: its kind, and a population that was sent with it.
+ORDERED: ContextVar[tuple[str, Population | None] | None] = ContextVar("ordered", default=None)
+
+
+def under_devserver() -> bool:
+    return "devserver_inner" in sys.argv
+
+
+def listening(host: str, port: int) -> None:
+    """What `serve` does before it starts, for oTree's own server commands."""
+    if not rehearsing():
+        try:
+            address = STUDY_HERE.claim(host, port)
+        except InputError as error:
+            sys.exit(str(error))
+        print(f"Admin: {address}/sessions. The password is in secrets.json, unless OTREE_ADMIN_PASSWORD is set.")
+
+
+@cache
+def the_lab() -> Lab:
+    study = STUDY_HERE
+    load_models(study.folder)
+    if not rehearsing():
+        return Lab(Store(study.database_url))
+    # The devserver's demo sessions outlive its reloads, except beside real data.
+    lasting = under_devserver() and not otree.has_real_database()
+    return Lab(Store(f"sqlite:///{study.folder / 'demo.sqlite3'}" if lasting else IN_MEMORY))
+
+
+def creating_session(subsession: Any) -> None:
+    lab, created, folder = the_lab(), subsession.session, STUDY_HERE.folder
+    kind, population = ORDERED.get() or (DEMO if created.is_demo else STUDY, None)
+    if under_devserver() and kind != DEMO:
+        raise InputError("`otree devserver` can lose its data, so it runs only demos. Use `exchangelab serve`.")
+    load_models(folder)
+    setup = prepare(created.config, folder, created.code, kind, lab.clock(), population)
+    setup.decimals = otree.settings.REAL_WORLD_CURRENCY_DECIMAL_PLACES
+    lab.create(setup)
+
+
+def faulty_designs() -> Iterator[str]:
+    """Trying each design also compiles its models, before anyone waits for them."""
+    load_models(STUDY_HERE.folder)
+    for name, config in otree.session_configs().items():
+        try:
+            if games_in(config):
+                prepare(config, STUDY_HERE.folder, name, STUDY, 0)
+        except InputError as error:
+            yield f"the design {name} cannot run. {error}"
+
+
+def person_of(session: Session, player: Any) -> Person:
+    """The lab's record of an oTree player, brought up to date with what oTree knows of them."""
+    visitor = player.participant
+    if visitor.id_in_session not in session.people:
+        session.people[visitor.id_in_session] = Person(visitor.id_in_session)
+        session.save(session.people[visitor.id_in_session])
+    person = session.people[visitor.id_in_session]
+    known = visitor.label or "", otree.own_apps_money(player)
+    if known != (person.label, person.other_earnings) and not person.withdrawn:
+        person.label, person.other_earnings = known
+        session.save(person)
+    return person
+
+
+def settle_payments(otree_session: Any) -> None:
+    """Make the lab and oTree's Payments page agree, for dropouts too, and after the fee or rate is edited."""
+    for game in games_in(otree_session.config):
+        players = [player for player in otree.players_of(otree_session, APPS[game]) if player.participant.visited]
+        terms = {
+            name: float(otree_session.config[name]) for name in ("participation_fee", "real_world_currency_per_point")
+        }
+        with the_lab().open(otree_session.code) as session:
+            if session.design.model_dump(include=set(terms)) != terms:
+                session.setup.design = session.design.model_copy(update=terms)
+                session.save(session.setup)
+        for player in players:
+            with the_lab().open(otree_session.code) as session:
+                bonus = session.payment(person_of(session, player)).game_bonus
+            otree.set_game_bonus(player, bonus)
+
+
+def export_rows(players: list[Any], table: str) -> Iterator[list[Any]]:
+    """A table for oTree's own export routes, which guard its cells."""
+    from exchangelab.live.exports import table_parts
+
+    codes = dict.fromkeys(player.session.code for player in players)
+    for number, part in enumerate(table_parts(the_lab().store, table, codes)):
+        if not number:
+            yield list(part.columns)
+        yield from part.astype(object).where(part.notna(), None).to_numpy().tolist()

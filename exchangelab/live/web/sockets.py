@@ -1,0 +1,76 @@
+"""A participant's socket. It takes neither oTree's lock nor its database, so no page or export can hold up a round."""
+
+import asyncio
+import threading
+from contextlib import suppress
+
+from starlette.concurrency import run_in_threadpool
+from starlette.websockets import WebSocket
+from websockets.exceptions import ConnectionClosed
+
+from exchangelab.live.lab import REFUSED, UNKNOWN, Lab
+from exchangelab.live.web.runtime import the_lab
+from games.errors import InputError
+
+MAX_UNSENT = 200
+TICK_SECONDS = 0.025
+
+
+class _Outbox:
+    """Messages and a close code, in order. Any thread may add to it."""
+
+    def __init__(self) -> None:
+        self._queue: asyncio.Queue[str | int] = asyncio.Queue()
+        self._loop, self._thread = asyncio.get_running_loop(), threading.get_ident()
+
+    def put(self, item: str | int) -> None:
+        if threading.get_ident() == self._thread:
+            self._queue.put_nowait(item)
+        else:
+            self._loop.call_soon_threadsafe(self._queue.put_nowait, item)
+
+    async def deliver(self, socket: WebSocket) -> None:
+        with suppress(ConnectionClosed, RuntimeError):
+            while isinstance(item := await self._queue.get(), str) and self._queue.qsize() < MAX_UNSENT:
+                await socket.send_text(item)
+            await socket.close(item if isinstance(item, int) else REFUSED)
+
+
+class PlaySocket:
+    def __init__(self) -> None:
+        self._commit_due = False
+
+    async def serve(self, socket: WebSocket) -> None:
+        lab, outbox = the_lab(), _Outbox()
+        code, token = socket.path_params["code"], socket.path_params["token"]
+        await socket.accept()
+        try:
+            await run_in_threadpool(lab.load, code)
+            line = lab.connect(code, token, outbox.put, outbox.put)
+        except InputError:
+            return await socket.close(UNKNOWN)
+        delivery = asyncio.create_task(outbox.deliver(socket))
+        try:
+            while (message := await socket.receive())["type"] == "websocket.receive":
+                lab.receive(line, message.get("text") or message.get("bytes") or "")
+                self._commit_soon(lab)
+        finally:
+            lab.disconnect(line)
+            delivery.cancel()
+
+    def _commit_soon(self, lab: Lab) -> None:
+        """All the messages that arrive in one turn of the event loop share one write to disk."""
+
+        def commit() -> None:
+            self._commit_due = False
+            lab.commit()
+
+        if not self._commit_due:
+            self._commit_due = True
+            asyncio.get_running_loop().call_soon(commit)
+
+
+async def keep_time(lab: Lab) -> None:
+    while True:
+        await asyncio.sleep(TICK_SECONDS)
+        lab.tick()

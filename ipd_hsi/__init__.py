@@ -1,0 +1,1 @@
+"""The iterated prisoner's dilemma, at any of the five information levels. An oTree app."""
