@@ -57,12 +57,11 @@ class Rounds:
         chosen = np.flatnonzero(np.isin(participant, participant[self.scored & among]) & among)
         return paths_of(chosen, pd.factorize(participant[chosen])[0])
 
-    def moves(self, paths: Ints, profiles: Ints | None = None) -> Moves:
-        """The moves along `paths`: as recorded, or in repeats of the study whose profiles are (repeat, round)."""
+    def moves(self, paths: Ints) -> Moves:
         rounds = paths // self.size
         return Moves(
             self.games,
-            (self.profiles if profiles is None else profiles).take(rounds, axis=-1),
+            self.profiles[rounds],
             game_index=self.game_index[rounds],
             seat=paths % self.size,
             match=self.rows["match"].to_numpy()[paths],

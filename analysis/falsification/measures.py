@@ -1,9 +1,11 @@
 """What is compared. Each measure is one function of the moves, whether of the data or of many repeats."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from analysis.behaviour.dilemma import both_cooperated, conditional_cooperation, cooperated, dilemma_rates
 from analysis.behaviour.moves import Moves, Rate, ratio
@@ -56,14 +58,18 @@ class Measures:
     def __init__(self, rounds: Rounds, window: int | None = None) -> None:
         self._rounds = rounds
         self._paths = paths = rounds.paths()
+        self._recorded = rounds.moves(paths)
         self._lengths = (paths >= 0).sum(axis=0)
-        self._conditions = rounds.rows["condition"].astype("str").to_numpy()
+        codes, self._labels = pd.factorize(rounds.rows["condition"].astype("str"), sort=True)
+        self._conditions = codes[paths]
         self.window = window or default_window(int(np.median(self._lengths)))
         self.players = paths.shape[1]
 
     def of(self, profiles: Ints | None = None) -> tuple[dict[str, Floats], list[Curve]]:
         """Statistics and curves: of the data, or of repeats whose profiles are (repeat, round)."""
-        moves = self._rounds.moves(self._paths, profiles)
+        moves = self._recorded
+        if profiles is not None:
+            moves = replace(moves, profiles=profiles.take(self._paths // self._rounds.size, axis=-1))
         if isinstance(moves.game, PrisonersDilemma):
             name, kind = "cooperation", cooperated(moves)
             rates = dilemma_rates(moves) | conditional_cooperation(moves)
@@ -97,10 +103,9 @@ class Measures:
         return statistics | more, [curve for curve in curves if len(curve.x) > 1]
 
     def _by_condition(self, moves: Moves, kind: Bools) -> Iterator[tuple[str, Floats]]:
-        labels, codes = np.unique(self._conditions, return_inverse=True)
-        if 1 < len(labels) <= MAX_CONDITIONS:
-            for code, label in enumerate(labels):
-                yield f"cooperation in {label or 'no condition'}", moves.rate(kind, codes[self._paths] == code).pooled
+        if 1 < len(self._labels) <= MAX_CONDITIONS:
+            for code, label in enumerate(self._labels):
+                yield f"cooperation in {label or 'no condition'}", moves.rate(kind, self._conditions == code).pooled
 
     def _of_network(self, moves: Moves) -> Iterator[tuple[str, Floats]]:
         late = moves.last(self.window)
@@ -108,7 +113,7 @@ class Measures:
         acts = late.action ^ 2 * (1 - preferred_neighbour(late))
         shares = [late.rate(acts == act) for act in range(len(_ACTS))]
         yield from ((f"{act} neighbour", share.pooled) for act, share in zip(_ACTS, shares, strict=True))
-        conditions = self._conditions[self._paths.max(axis=0)]
+        conditions = self._conditions[self._lengths - 1, np.arange(self.players)]
         if 1 < len(set(conditions)) < self.players:
             yield "sensitivity to condition", sensitivity(np.array([share.each for share in shares]), conditions)
         for seat, letter in enumerate(moves.game.seats):

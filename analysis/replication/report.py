@@ -1,5 +1,7 @@
 """The replication report."""
 
+import math
+
 import pandas as pd
 
 from analysis.behaviour.network import RECIPROCAL_FROM, STABLE_BELOW
@@ -42,9 +44,9 @@ def findings(result: Replication) -> list[str]:
     gaps = (result.indices[list(_INDICES)] - paper.paper_indices()[list(_INDICES)]).abs().max()
     others, stable = errors["cell_error"].drop([4, 5]), result.indices.set_index("table")["stable"]
     texts = [
-        f"Over all conditions, our seven models come within {proportion(errors['total_error'].max())} of each share "
-        f"of acts that the paper reports, within {proportion(gaps['stable'])} of its stability and within "
-        f"{proportion(gaps['reciprocity'])} of its reciprocity.",
+        f"Over all conditions, our seven models come within {_at_most(errors['total_error'].max())} of each share "
+        f"of acts that the paper reports, within {_at_most(gaps['stable'])} of its stability and within "
+        f"{_at_most(gaps['reciprocity'])} of its reciprocity.",
         f"With small steps of reinforcement {stable[1]:.0%} of groups settle into an act, and with large steps "
         f"{stable[3]:.0%}. An identity standard gives {stable[2]:.0%} alone, and {stable[7]:.0%} with learning.",
         f"Condition by condition, the mean error is from {proportion(others.min(), 3)} to "
@@ -59,6 +61,10 @@ def findings(result: Replication) -> list[str]:
             f"{paper.WINDOW} of {paper.ROUNDS} rounds, so its errors are not those of a replication."
         )
     return texts
+
+
+def _at_most(gap: float) -> str:
+    return proportion(math.ceil(round(gap * 100, 6)) / 100)
 
 
 def _misses(result: Replication) -> list[str]:

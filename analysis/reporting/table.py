@@ -10,6 +10,7 @@ import pandas as pd
 from analysis.reporting.words import MISSING, number
 
 DEFAULT_DIGITS = 3
+_SHORT_WORD = 12
 _FIGURES = re.compile(r"(?:[-−–+<>≤≥ \d.,%()[\]∞/*†]| to )*")
 
 
@@ -20,7 +21,7 @@ def table_html(table: pd.DataFrame, digits: int | Mapping[str, int], labels: Map
         _texts(column, digits if isinstance(digits, int) else digits.get(name, DEFAULT_DIGITS))
         for (_, name), (_, column) in zip(names, table.items(), strict=True)
     ]
-    kinds = [' class="number"' if all(map(_FIGURES.fullmatch, texts)) else "" for texts in columns]
+    kinds = [' class="number"' if _mostly_figures(texts) else "" for texts in columns]
 
     def row(cell: str, texts: list[str]) -> str:
         cells = (f"<{cell}{kind}>{escape(text)}</{cell}>" for kind, text in zip(kinds, texts, strict=True))
@@ -35,6 +36,11 @@ def table_html(table: pd.DataFrame, digits: int | Mapping[str, int], labels: Map
         head = f'<tr class="spans">{"".join(spans)}</tr>{head}'
     body = "\n".join(row("td", list(texts)) for texts in zip(*columns, strict=True))
     return f"<table><thead>{head}</thead><tbody>\n{body}\n</tbody></table>"
+
+
+def _mostly_figures(texts: list[str]) -> bool:
+    words = [text for text in texts if not _FIGURES.fullmatch(text)]
+    return 2 * len(words) < sum(map(bool, texts)) and all(len(text) <= _SHORT_WORD for text in words)
 
 
 def _heading(name: str) -> str:

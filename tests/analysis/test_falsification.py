@@ -143,3 +143,23 @@ def test_unrecorded_partners_change_between_matches_and_never_sit_twice_at_once(
     rounds = Rounds.of(trace, trace["seat"] == "A")
     partners = Stage(rounds, Level.DESCRIPTIVE).cast.player[1::4].reshape(3, 3)  # (match, person)
     assert all(len(set(line)) == 3 for line in [*partners, *partners.T])
+
+
+def test_the_datas_statistics_equal_what_pandas_finds_in_a_ragged_trace():
+    trace = ragged_study("ipd", seed=3)
+    found = falsify(trace, everyone(trace), {"random": Spec.of("random")}, repeats=2).statistics
+    rows = trace.assign(own=(trace["action"] == "C").astype(int)).sort_values(["match", "round"])
+    rows["other"] = rows.groupby(["group", "match", "round"])["own"].transform("sum") - rows["own"]
+    last = rows.groupby(["participant", "match"])[["own", "other"]].shift()
+    after = rows["own"].groupby([last["own"], last["other"]]).mean()
+    expected = {
+        "cooperation in a first round": rows["own"][rows["round"] == 1].mean(),
+        "cooperation after both cooperated": after[1, 1],
+        "cooperation after being exploited": after[1, 0],
+        "cooperation after exploiting": after[0, 1],
+        "cooperation after both defected": after[0, 0],
+        "switching": (rows["own"] - last["own"]).abs().mean(),
+        "SD of cooperation between players": rows.groupby("participant")["own"].mean().std(),
+        "SD of cooperation between groups": rows.groupby(["group", "match"])["own"].mean().std(),
+    }
+    assert found.set_index("statistic")["observed"][list(expected)].to_dict() == pytest.approx(expected)
