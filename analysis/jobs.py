@@ -136,12 +136,14 @@ def _on_ray(
         except (ConnectionError, RuntimeError, ValueError) as error:
             raise InputError(f"Cannot join the Ray cluster at {address}: {error}") from error
     try:
-        cores = int(ray.cluster_resources().get("CPU", 0))
+        cores = int(ray.available_resources().get("CPU", 0))
         if not cores:
-            raise InputError(f"The Ray cluster at {address} offers no CPUs.")
+            raise InputError(f"The Ray cluster at {address} has no free core.")
         size = min(workers or cores, cores)
         wave = size * _RAY_TASKS_A_WORKER
-        with Parallel(size, backend="ray", batch_size=1, pre_dispatch="all", max_nbytes=None) as pool:
+        # Workers that claim no core would all be put on one node.
+        settings = {"batch_size": 1, "pre_dispatch": "all", "max_nbytes": None, "ray_remote_args": {"num_cpus": 1}}
+        with Parallel(size, backend="ray", **settings) as pool:
             for start in range(0, len(to_do), wave):
                 yield from pool(delayed(_run)(function, number, task) for number, task in to_do[start : start + wave])
     finally:

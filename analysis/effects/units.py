@@ -7,13 +7,14 @@ import pandas as pd
 
 from analysis.effects.outcomes import outcome_tables
 from analysis.histories import action_codes, game_of
-from analysis.importing.columns import choose, codes_of, combined, constant, first_rows, key, labelled, size_of
-from games.arrays import Bools, Ints
+from analysis.importing.columns import choose, codes_of, combined, constant, first_rows, key, labelled, recode, size_of
+from games.arrays import Bools
 from games.catalogue import make_game
 from games.levels import Level
 from games.trace import BOT, ROUND_KEY, UNRECORDED
 
 POWER_FACTORS = ("reward_power", "punishment_power", "power_direction")
+_MATCHING = re.compile(r"(?:^|\.|; )(?:in_group|out_group|random)$")
 _MOLM = re.compile(r"^(R[HL])\.(P[HL])\.(op|sa)(?:; |$)")
 
 
@@ -34,6 +35,7 @@ def units_of(trace: pd.DataFrame, scored: pd.Series) -> pd.DataFrame:
     in_group = _among(identity[neighbours] == identity[rows], ("out_group", "mixed", "in_group"))
     sees_identity = (trace["level"] == str(Level.CULTURAL)).to_numpy()[rows]
     moves = trace[["cluster", "level", "condition", "payoffs", "occupant"]].take(rows).astype("category")
+    moves["condition"] = choose(sees_identity, recode(moves["condition"], _without_matching), moves["condition"])
     moves["partner"] = choose(unrecorded, constant("", len(rows)), partner)
     moves["identity"] = choose(sees_identity, in_group, constant("", len(rows)))
 
@@ -57,7 +59,11 @@ def with_power_factors(units: pd.DataFrame) -> pd.DataFrame:
     return units.assign(condition=units["condition"].str.replace(_MOLM, "", regex=True), **factors)
 
 
+def _without_matching(condition: str) -> str:
+    """Sessions and pilots end a label with the matching, which is tested as the partner's identity."""
+    return _MATCHING.sub("", condition)
+
+
 def _among(flags: Bools, none_some_all: tuple[str, str, str]) -> pd.Categorical:
     """Name how many of each move's neighbours are flagged, from (neighbour, move)."""
-    codes: Ints = flags.any(axis=0).astype(np.int8) + flags.all(axis=0)
-    return labelled(codes, none_some_all)
+    return labelled(np.add(flags.any(axis=0), flags.all(axis=0), dtype=np.int8), none_some_all)

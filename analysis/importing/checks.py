@@ -91,7 +91,7 @@ def _check_one_setting(sheet: Sheet, moves: pd.DataFrame) -> None:
 
 def _seats_and_actions(sheet: Sheet, moves: pd.DataFrame) -> tuple[Ints, Ints]:
     """Each move as the game numbers it."""
-    legal = {}
+    legal: dict[tuple[str, ...], tuple[int, int]] = {}
     for name in GAMES:
         game = make_game(name)
         for seat, letter in enumerate(game.seats):

@@ -53,7 +53,8 @@ def combined(template: str, *columns: Any) -> pd.Categorical:
 
 def key(*columns: Any) -> Ints:
     """Number the distinct combinations of values from 0, in sorted order. Columns are categories or whole numbers."""
-    keys, size = np.zeros(len(columns[0]), dtype=np.int64), 1
+    keys: Ints = np.zeros(len(columns[0]), dtype=np.int64)
+    size = 1
     for column in columns:
         values = codes_of(column) if column.dtype == "category" else np.asarray(column)
         low, high = (int(values.min()), int(values.max())) if len(values) else (0, 0)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.importing.columns import where_text
-from analysis.importing.sheet import Sheet, cell_text, normal
+from analysis.importing.sheet import Sheet, cell_text, heading
 from games.errors import InputError
 
 MAX_ROWS = 20_000_000
@@ -30,7 +30,7 @@ def open_sheet(path: str | Path, expected: Collection[str] = ()) -> Sheet:
     check_size(str(path), size=path.stat().st_size)
     suffix = path.suffix.lower()
     read = _read_parquet if suffix == ".parquet" else _read_workbook if suffix in _WORKBOOKS else _read_text
-    return read(path, {normal(name) for name in expected})
+    return read(path, {heading(name) for name in expected})
 
 
 def sheet_of(table: pd.DataFrame, name: str, first_row: int) -> Sheet:
@@ -70,14 +70,15 @@ def _read_workbook(path: Path, expected: set[str]) -> Sheet:
             with zipfile.ZipFile(path) as archive:
                 check_size(str(path), size=sum(part.file_size for part in archive.infolist()))
         with CalamineWorkbook.from_path(str(path)) as book:
-            grids = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+            pages = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+            grids = {page.name: page.to_python(skip_empty_area=False) for page in pages}
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"Cannot read {path} as a workbook ({error}). Save it again, as .xlsx or .csv.") from None
     headers = {name: _find_header(grid[:_HEADER_WITHIN], expected) for name, grid in grids.items() if grid}
     if not headers:
         raise InputError(f"{path} is empty.")
     best = max(headers, key=lambda name: headers[name][0])
-    alike = [name for name in headers if headers[name][0][0] == headers[best][0][0] > 0]
+    alike = [name for name in headers if 2 * headers[name][0][0] > headers[best][0][0]]
     if len(alike) > 1:
         raise InputError(
             f"{path} has data on the sheets {', '.join(map(repr, alike))}. Save each as a file of its own."
@@ -136,7 +137,7 @@ def _malformed(path: Path, cause: str, start: int, width: int) -> InputError:
 
 def _find_header(rows: Sequence[Sequence[Any]], expected: set[str]) -> tuple[tuple[int, int], int]:
     """How good the best header is (names expected, cells filled), and its position."""
-    scores = [(len(expected & set(map(normal, row))), sum(cell != "" for cell in row)) for row in rows]
+    scores = [(len(expected & set(map(heading, row))), sum(cell != "" for cell in row)) for row in rows]
     best = max(scores)
     # With no known name to go by, a header that leaves its first cell empty must still beat the rows below it.
     start = scores.index(best) if best[0] else next(n for n, score in enumerate(scores) if 2 * score[1] > best[1] - 1)

@@ -57,6 +57,9 @@ def find_roles(sheet: Sheet, mapped: dict[str, str]) -> dict[str, str]:
     if missing:
         example = ",".join(f"{role}=COLUMN" for role in missing)
         raise _no_column(sheet, f"say which column holds each role, as --map {example}.")
+    treatment = sheet.find("treatment")
+    if treatment and "condition" not in roles and len(sheet.text(treatment).unique()) > 1:
+        sheet.note(f"the column {treatment!r} was not used. To keep its arms apart, give --map condition={treatment}.")
     return roles
 
 
@@ -80,6 +83,7 @@ def read_moves(sheet: Sheet, roles: dict[str, str], options: Options) -> pd.Data
     for role in _NUMBERS:
         moves[role] = _numbers(sheet, moves, roles, role)
     if ours:
+        sheet.refuse(moves, moves["format_version"].isna(), "the row is cut short, or is not a move of the trace.")
         advice = f"This exchangelab reads format {FORMAT_VERSION}. A newer trace needs a newer exchangelab."
         sheet.refuse(moves, moves["format_version"] != FORMAT_VERSION, "the format is {format_version:g}.", advice)
     else:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.importing.columns import constant, stacked, where_text
-from analysis.importing.sheet import Sheet, normal
+from analysis.importing.sheet import Sheet, heading
 
 ROLES = {
     "session": "session.code",
@@ -27,9 +27,9 @@ def is_export(sheet: Sheet) -> bool:
 
 def as_long_table(sheet: Sheet, mapped: dict[str, str]) -> dict[str, str]:
     """Leave one row a move of the real sessions in the sheet, and return the map with oTree's columns added."""
-    names = [normal(name) for name in sheet.cells.columns]
-    wide = [found for name in names if (found := _WIDE.fullmatch(name))]
-    fields = list(dict.fromkeys(found["field"] for found in wide)) or names
+    names = [heading(name) for name in sheet.cells.columns]
+    wide = list(filter(None, map(_WIDE.fullmatch, names)))
+    fields = list(dict.fromkeys(each["field"] for each in wide)) or names
     given = {role: _field(column, fields) for role, column in mapped.items()}
     if "action" not in given and "player.action" in fields:
         given["action"] = "player.action"
@@ -38,7 +38,7 @@ def as_long_table(sheet: Sheet, mapped: dict[str, str]) -> dict[str, str]:
         raise sheet.error(f"say which field holds the choice, as --map action=FIELD. The fields are: {', '.join(own)}.")
     _drop_demos(sheet)
     if wide:
-        named = _FIELD.fullmatch(normal(mapped.get("action", "")))
+        named = _FIELD.fullmatch(heading(mapped.get("action", "")))
         _lengthen(sheet, wide, named["app"] if named else None, given.get("action", ""), [*given.values()])
     found = {role: column for role, column in ROLES.items() if sheet.find(column)}
     if "payoff" in found and "payoff" not in given and not np.nansum(np.abs(_numbers(sheet, found["payoff"]))):
@@ -53,7 +53,7 @@ def as_long_table(sheet: Sheet, mapped: dict[str, str]) -> dict[str, str]:
 
 def _field(column: str, fields: list[str]) -> str:
     """`choice`, `player.choice`, `app.player.choice` and `app.1.player.choice` are the same field."""
-    name = normal(column)
+    name = heading(column)
     found = _FIELD.fullmatch(name)
     short = (f"{owner}.{name}" for owner in ("player", "group", "subsession"))
     return found["field"] if found else next((field for field in (name, *short) if field in fields), column)
@@ -86,13 +86,13 @@ def _lengthen(sheet: Sheet, wide: list[re.Match[str]], app: str | None, action: 
             if found["field"].startswith("player.") and found["field"] not in _BUILT_IN
         )
         raise sheet.error(f"name one app's choice, as --map action=APP.player.FIELD, from: {', '.join(choices)}.")
-    spelling = {normal(name): name for name in sheet.cells.columns}
+    spelling = {heading(name): name for name in sheet.cells.columns}
     wanted = {*mapped, *ROLES.values(), _IS_BOT}
     by_round: dict[int, dict[str, pd.Categorical]] = {}
     for found in wide:
         if found["app"] == chosen[0] and found["field"] in wanted:
             by_round.setdefault(int(found["round"]), {})[found["field"]] = sheet.text(spelling[found.string])
-    fixed = {name: sheet.text(spelling[name]) for name in map(normal, wanted) if name in spelling}
+    fixed = {name: sheet.text(spelling[name]) for name in map(heading, wanted) if name in spelling}
     # A treatment is often stored by another app, in its only round.
     for field in wanted.difference(*by_round.values(), fixed):
         elsewhere = [found.string for found in wide if found["field"] == field]

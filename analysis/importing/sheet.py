@@ -18,14 +18,19 @@ _ROWS_NAMED = 5
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 
 
-def normal(name: object) -> str:
-    """A column's name without what spreadsheets and people change freely."""
-    return unicodedata.normalize("NFKC", str(name)).replace("\u200b", "").strip().casefold()
+def normal(text: object) -> str:
+    """A word without what spreadsheets and people change freely."""
+    return unicodedata.normalize("NFKC", str(text)).replace("\u200b", "").strip().casefold()
+
+
+def heading(name: object) -> str:
+    """`Response ms` and `response_ms` name the same column."""
+    return re.sub(r"[\s_-]+", "_", normal(name))
 
 
 def cell_text(cell: Any) -> str:
     if isinstance(cell, str):
-        return cell.strip()
+        return cell.replace("\xa0", " ").strip()
     if isinstance(cell, bool | np.bool_):
         return str(int(cell))
     if isinstance(cell, float | np.floating):
@@ -35,7 +40,9 @@ def cell_text(cell: Any) -> str:
 
 def number_in(text: str, decimal_comma: bool = False) -> float:
     """The finite number that a cell holds, or NaN."""
-    text = "".join(text.removeprefix("'").replace("−", "-").split())
+    text = "".join(normal(text).removeprefix("'").replace("−", "-").split())
+    if accounting := re.fullmatch(r"\((.+)\)|(.+)-", text):
+        text = f"-{accounting[1] or accounting[2]}"
     thousands = not decimal_comma and _THOUSANDS.fullmatch(text)
     try:
         number = float(text.replace(",", "" if thousands else "."))
@@ -58,7 +65,7 @@ class Sheet:
     def find(self, name: str) -> str | None:
         """The column of that name, in whatever letter case."""
         names = self.cells.columns.tolist()
-        found = [each for each in names if each == name] or [each for each in names if normal(each) == normal(name)]
+        found = [each for each in names if each == name] or [each for each in names if heading(each) == heading(name)]
         if len(found) > 1:
             raise self.error(f"{len(found)} columns are named {name!r}. Rename or remove all but one.")
         return found[0] if found else None

@@ -26,7 +26,7 @@ DEFAULT_BASELINE = 0.4
 DEFAULT_SD = 0.3
 DEFAULT_SECONDS, DEFAULT_SETUP_MINUTES = 4.0, 15.0
 MAX_ARMS, MAX_SIZES, MAX_CLUSTERS, MAX_STUDIES, MAX_MOVES = 16, 30, 10_000, 1_000_000, 10**11
-_CLUSTERS_WITH_BOTS, _STUDIES_WITH_BOTS = (4, 6, 8, 12, 16, 24, 32, 48), 400
+_CLUSTERS_WITH_BOTS, _STUDIES_WITH_BOTS = (4, 6, 8, 12, 16, 24, 32), 400
 _CLUSTERS_IF_STATED, _STUDIES_IF_STATED = (5, 10, 20, 30, 40, 50, 60, 80, 100, 125, 150, 200, 300), 4000
 
 Counts = int | str | Sequence[int] | None
@@ -137,7 +137,7 @@ def plan_power(
         spread = DEFAULT_SD if sd is None else sd
         arms = [replace(arm, rate=first + step * effect, sd=spread) for step, arm in enumerate(arms)]
 
-    usual = _CLUSTERS_IF_STATED if stated else [size for size in _CLUSTERS_WITH_BOTS if size * len(arms) <= 96]
+    usual = _CLUSTERS_IF_STATED if stated else [size for size in _CLUSTERS_WITH_BOTS if size * len(arms) <= 64]
     sizes = _counts("groups", groups, [size * pool for size in usual])
     if any(size % pool or not 2 <= size // pool <= MAX_CLUSTERS for size in sizes):
         unit = f"whole matching pools of {pool} groups" if pool > 1 else "groups"

@@ -10,7 +10,6 @@ from analysis.effects.section import comparison_name
 from analysis.pilot.plan import Cell
 from analysis.pilot.report import cautions as bot_cautions
 from analysis.power.arms import Arm
-from analysis.power.plan import DEFAULT_SD
 from analysis.power.studies import Power, pay_rule
 from analysis.reporting import GREY, Report, legend, line_style, listing, number
 
@@ -37,7 +36,13 @@ def assumption(result: Power) -> str:
 
 def findings(result: Power) -> list[str]:
     lines = [_finding(name, rows) for name, rows in list(comparisons_of(result).items())[:_IN_FINDING]]
-    return [*lines, assumption(result)]
+    lines.append(assumption(result))
+    if not result.plan.stated and not all(spec.population for arm in result.plan.arms for spec in arm.design.bots):
+        lines.append(
+            "Do not size a study on this alone: bots with one set of parameters tend to differ less than people, "
+            "which makes power look high. State an --effect with the --sd that you expect, or give a --population."
+        )
+    return lines
 
 
 def cautions(result: Power) -> list[str]:
@@ -50,11 +55,6 @@ def cautions(result: Power) -> list[str]:
         )
     else:
         lines += bot_cautions([Cell(arm.design, arm.condition) for arm in plan.arms])
-        if not all(spec.population for arm in plan.arms for spec in arm.design.bots):
-            lines.append(
-                "Bots with one set of parameters tend to differ less than people do, which makes power look high. "
-                f"Check with --effect and --sd (human pairs differ by about {DEFAULT_SD}), or with a --population."
-            )
     if table["untestable"].max() > 0.01:
         lines.append(
             f"In up to {table['untestable'].max():.0%} of studies no test could be run, as the groups did not vary "
@@ -80,7 +80,10 @@ def power_report(result: Power) -> Report:
     report.section("What was assumed")
     for text in cautions(result):
         report.caution(text)
-    players = {arm.name: f"{_players(arm)}; {arm.design.level}; {arm.design.game.text}" for arm in plan.arms}
+    players = {
+        arm.name: f"{_players(arm)} at the {arm.design.level} level, with payoffs {arm.design.game.text}"
+        for arm in plan.arms
+    }
     report.bullets(f"{name}: {text}" for name, text in players.items())
     caption = f"Simulated {WORDS[plan.outcome]} in each arm, its SD between {_unit(result)}, and a participant's pay."
     report.table("arms", result.arms, caption, digits={"mean_pay": 2}, labels={"sd": "SD"})
@@ -90,7 +93,7 @@ def power_report(result: Power) -> Report:
     report.attach("power", result.power)
     for name, rows in comparisons.items():
         effects = rows.drop_duplicates("rounds")
-        sizes = listing(dict.fromkeys(number(effect) for effect in effects["assumed_effect"]))
+        sizes = listing(f"{number(row.assumed_effect)} at {row.rounds:,} rounds" for row in effects.itertuples())
         caption = f"{name}: power ± its simulation error (one SE), for an assumed effect of {sizes}. See power.csv."
         report.table(None, power_grid(rows), caption)
 
@@ -108,7 +111,7 @@ def power_report(result: Power) -> Report:
     totals = _by_size(rows, [number(pay, 0) for pay in rows["total_pay"]])
     report.table(None, totals, "Expected payments for the whole study, with no dropouts.")
     source = (
-        "Each cluster's rate was drawn from a beta distribution with the stated mean and SD, and its moves at that rate."
+        "Each cluster's rate came from a beta distribution with the stated mean and SD, and its moves from that rate."
         if plan.stated
         else "Each had its own bots, who played as in a pilot."
     )
@@ -117,8 +120,8 @@ def power_report(result: Power) -> Report:
     )
     report.methods(
         [
-            f"{plan.studies:,} whole studies were simulated. {source}{design} Smaller sizes are the first groups of "
-            f"the same studies. Power is the share of studies in which the test gave an adjusted p under {ALPHA}.",
+            f"{plan.studies:,} whole studies were simulated. {source}{design} Smaller sizes are the first groups "
+            f"of the same studies. Power is the share of studies whose test gave an adjusted p under {ALPHA}.",
             METHOD,
         ],
         plan.seed,

@@ -21,7 +21,7 @@ _CLUSTERS_A_TASK = 300_000
 
 @dataclass(frozen=True)
 class Power:
-    """`power` has a row for each comparison, number of rounds and number of groups; `arms` one for each arm and length."""
+    """`power` has a row for each comparison, length and size, and `arms` one for each arm and length."""
 
     plan: Plan
     power: pd.DataFrame
@@ -53,20 +53,21 @@ def estimate_power(
     designs = [(each, comparisons_in(each)) for each in units]
     if plan.stated and len(tasks) <= 10:
         workers = workers or 1  # Quicker than starting processes
-    tests, arms = 0.0, 0.0
+    tests: Floats = np.zeros(1)
+    arms: Floats = np.zeros(1)
     work = partial(_simulate, plan, designs)
     for batch in run_jobs(
         work, tasks, workers=workers, ray_address=ray_address, checkpoint=checkpoint, progress=progress
     ):
         tests, arms = tests + batch.tests, arms + batch.arms
-    rate, squared, pay = np.asarray(arms) / plan.studies
+    rate, squared, pay = arms / plan.studies
     sd = np.sqrt(np.maximum(0, squared - rate**2))
     arm_rows = [
         {"arm": arm.name, "rounds": rounds, "mean": rate[a, r], "sd": sd[a, r], "mean_pay": pay[a, r]}
         for a, arm in enumerate(plan.arms)
         for r, rounds in enumerate(plan.rounds)
     ]
-    table = _power_table(plan, designs[-1][1], np.asarray(tests) / plan.studies, pay.mean(axis=0))
+    table = _power_table(plan, designs[-1][1], tests / plan.studies, pay.mean(axis=0))
     return Power(plan, table, pd.DataFrame(arm_rows).round(6))
 
 

@@ -94,8 +94,13 @@ class _Arm:
         self.cluster = pd.factorize(people["cluster"])[0]
         self.mixture = Mixture(people["choices"].to_numpy(), misses)
         self.fit = self.mixture.best()
-        self.shares, self.tremble = self.fit.shares[:, 0], float(self.fit.tremble[0])
+        self.tremble = float(self.fit.tremble[0])
         self.likelihoods = self.mixture.likelihoods(self.tremble)
+        # Strategies that explain the same people equally well are twins, of which the data tell only the total.
+        rounded = self.likelihoods.round(4)
+        self.twins = (rounded[:, :, None] == rounded[:, None]).all(axis=0) & rounded.any(axis=0)
+        np.fill_diagonal(self.twins, True)
+        self.shares = self.twins @ self.fit.shares[:, 0] / self.twins.sum(axis=1)
         self.resamples: list[Estimates] = []
 
     def bootstrap_tasks(self, draws: int, seed: int) -> list[partial[Estimates]]:
@@ -110,13 +115,11 @@ class _Arm:
         se = low = high = np.full(len(names), np.nan)
         tremble_se = np.nan
         if self.resamples:
-            drawn = np.concatenate([each.shares for each in self.resamples], axis=1)
+            drawn = self.twins @ np.concatenate([each.shares for each in self.resamples], axis=1)
             tremble_se = np.concatenate([each.tremble for each in self.resamples]).std(ddof=1)
-            # Strategies that fit everyone equally split their share evenly in every draw, which is no precision.
-            twin = np.unique(self.misses, axis=1, return_inverse=True)[1].ravel()
-            twins = np.bincount(twin)[twin]
+            single = self.twins.sum(axis=1) == 1
             low, high = np.quantile(drawn, [0.025, 0.975], axis=1)
-            se, low, high = np.where(twins > 1, np.nan, drawn.std(axis=1, ddof=1)), low * (twins == 1), high * twins
+            se, low = np.where(single, drawn.std(axis=1, ddof=1), np.nan), low * single
         alike = self._alike()
         table = {
             "condition": self.condition,
@@ -143,8 +146,7 @@ class _Arm:
         for giver, share in enumerate(self.shares):
             moved = mixed[:, None] + share * (self.likelihoods - self.likelihoods[:, [giver]])
             loss[giver] = np.log(mixed[:, None] / np.maximum(moved, 1e-300 * mixed[:, None])).sum(axis=0)
-        equal = (self.misses[:, :, None] == self.misses[:, None]).all(axis=0)
-        matters = (equal @ self.shares >= SMALLEST_SHARE)[:, None]
+        matters = (self.twins @ self.shares >= SMALLEST_SHARE)[:, None]
         return (loss < _TELLING_LOSS) & matters & ~np.eye(len(loss), dtype=bool)
 
     def people_table(self, names: np.ndarray) -> pd.DataFrame:

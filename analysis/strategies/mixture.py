@@ -9,8 +9,8 @@ from games.arrays import Floats, Ints
 _TREMBLES = (1e-9, 0.5)
 # For a given tremble the likelihood has one peak, so these starts are enough to find the highest.
 _STARTS = (0.01, 0.05, 0.15, 0.3, 0.45)
-_MAX_STEPS = 5000
-_TINY = 1e-300
+_MAX_STEPS = 2000
+_TINY = 1e-100
 _SMALLEST_SHARE = 1e-30
 
 
@@ -44,8 +44,8 @@ class Mixture:
 
     def best(self) -> Estimates:
         """The maximum-likelihood fit."""
-        counts = np.repeat(np.bincount(self.kind)[:, None], len(_STARTS), axis=1)
-        fits = self._climb(counts, np.array(_STARTS), tolerance=1e-10)
+        counts = np.repeat(np.bincount(self.kind).astype(float)[:, None], len(_STARTS), axis=1)
+        fits = self._climb(counts, np.array(_STARTS), tolerance=1e-11)
         top = [int(fits.log_likelihood.argmax())]
         return Estimates(fits.shares[:, top], fits.tremble[top], fits.log_likelihood[top])
 
@@ -56,29 +56,33 @@ class Mixture:
         clusters = cluster.max() + 1
         times = np.random.default_rng(seed).multinomial(clusters, np.full(clusters, 1 / clusters), draws).T
         counts = csr_array((np.ones(len(cluster)), (self.kind, cluster))) @ times
-        return self._climb(counts, np.full(draws, tremble), tolerance=2e-5)
+        return self._climb(counts, np.full(draws, tremble), tolerance=1e-6)
 
     def likelihoods(self, tremble: float) -> Floats:
         """Each person's likelihood under each strategy, relative to their best: (person, strategy)."""
         return (tremble / (1 - tremble)) ** self._extra[self.kind]
 
-    def _climb(self, counts: Floats | Ints, tremble: Floats, tolerance: float) -> Estimates:
+    def _climb(self, counts: Floats, tremble: Floats, tolerance: float) -> Estimates:
         """EM from equal shares, sped up by SQUAREM (Varadhan & Roland 2008). `counts` is (kind of person, fit)."""
-        counts = counts.astype(float)
         points = np.vstack([np.full((self._strategies, len(tremble)), 1 / self._strategies), tremble])
-        active = np.arange(len(tremble))
+        active, longest = np.arange(len(tremble)), np.full(len(tremble), 4.0)
         for _ in range(_MAX_STEPS):
             start, weights = points[:, active], counts[:, active]
-            first, _ = self._step(start, weights)
+            first, before = self._step(start, weights)
             second, to_beat = self._step(first, weights)
             change, bend = first - start, second - 2 * first + start
-            stride = np.sqrt(np.clip((change**2).sum(axis=0) / ((bend**2).sum(axis=0) + _TINY), 1, 1e8))
+            stride = np.clip(
+                np.linalg.norm(change, axis=0) / (np.linalg.norm(bend, axis=0) + _TINY), 1, longest[active]
+            )
             # A leap must not wipe out a share, which EM would be slow to bring back.
             leap = np.maximum(start + 2 * stride * change + stride**2 * bend, second / 5)
             leap = np.vstack([leap[:-1] / leap[:-1].sum(axis=0), np.clip(leap[-1], *_TREMBLES)])
             landed, reached = self._step(leap, weights)
             points[:, active] = np.where(reached >= to_beat, landed, second)
-            active = active[np.abs(points[:, active] - start).max(axis=0) > tolerance]
+            longest[active] = np.where(
+                reached >= to_beat, np.maximum(longest[active], 4 * stride), np.maximum(2, stride / 4)
+            )
+            active = active[np.maximum(reached, to_beat) - before > tolerance]
             if not len(active):
                 break
         return Estimates(points[:-1], points[-1], self._step(points, counts)[1])

@@ -1,6 +1,5 @@
 """The report on strategy shares."""
 
-import inspect
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +9,7 @@ from analysis.reporting import INK, Report, colour, listing, number
 from analysis.strategies.counts import find_strategies
 from analysis.strategies.estimate import SMALLEST_SHARE, Shares
 from games.levels import Level
+from model_bots.catalogue import rule_of
 
 _FEW_CLUSTERS = 10
 _POOR_FIT = 0.2
@@ -72,8 +72,8 @@ def strategies_report(result: Shares, notes: Sequence[str] = ()) -> Report:
     _draw(report, arms)
     names = result.shares["strategy"].unique()
     shown = {name: [_cell(share, se) for share, se in rows[["share", "se"]].to_numpy()] for name, rows in arms.items()}
-    caption = "Shares, with bootstrap standard errors. Strategies that fit everyone equally split their share evenly, "
-    caption += "and have no standard error."
+    caption = "Shares, with bootstrap standard errors. Strategies that explain the same people equally well "
+    caption += "split their share evenly, and have no standard error."
     side_by_side = pd.concat([pd.Series(names, name="Strategy"), pd.DataFrame(shown)], axis=1)
     report.table("shares", result.shares, caption, shown=side_by_side)
     sizes = ["people", "clusters", "choices", "tremble", "tremble_se", "log_likelihood"]
@@ -85,17 +85,14 @@ def strategies_report(result: Shares, notes: Sequence[str] = ()) -> Report:
     report.paragraph("Each person's most likely strategy is in people.csv.")
 
     report.section("Strategies")
-    report.bullets(
-        f"{name}. {(inspect.getdoc(model) or '').splitlines()[0]}"
-        for name, model in find_strategies(list(names)).items()
-    )
+    report.bullets(f"{name}. {rule_of(model)}" for name, model in find_strategies(list(names)).items())
     if notes:
         report.section("Data")
         report.bullets(notes)
     matches = f" from match {result.from_match} on" * (result.from_match > 1)
     report.methods(
         "Shares were estimated by the strategy frequency estimation method (Dal Bó and Fréchette 2011) on "
-        f"{result.shares.drop_duplicates(['level', 'condition'])['choices'].sum():,} moves{matches}: each player follows "
+        f"{by_arm['choices'].sum():,} moves{matches}: each player follows "
         "one strategy in all matches, starting afresh in each, and departs from it with one probability for the arm. "
         f"The likelihood was maximised by EM. Standard errors and 95% percentile intervals come from {result.draws:,} "
         "bootstrap samples of whole clusters; they are approximate for shares near 0. Two strategies count as not told "
@@ -111,7 +108,7 @@ def _within(name: str, arms: Arms) -> str:
 
 
 def _leaders(rows: pd.DataFrame) -> str:
-    """Strategies that fit everyone equally are named together."""
+    """Strategies that are twins are named together."""
     tied = rows["se"].isna() & (rows["not_told_from"] != "")
     groups = rows.groupby([rows["share"], rows["strategy"].mask(tied, "")], sort=False)
     shares = {" or ".join(group["strategy"]): group["share"].sum() for _, group in groups}
