@@ -11,7 +11,8 @@ from games.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
+_CSV_ROWS = 100_000
+_FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
 
 
 def guard(text: str) -> str:
@@ -58,13 +59,24 @@ def write_parts(parts: "Iterable[pd.DataFrame]", path: str | Path) -> None:
 
 
 def _write_csv(parts: "Iterable[pd.DataFrame]", path: Path) -> None:
-    def guard_cell(cell: Any) -> Any:
-        return guard(cell) if isinstance(cell, str) else cell
+    import pyarrow as pa
+    from pyarrow import csv
 
-    with path.open("w", encoding="utf-8", newline="") as file:
+    def cells(column: "pd.Series") -> Any:
+        if column.dtype.kind in "iuf":
+            return pa.array(column, from_pandas=True)
+        codes, distinct = column.factorize()
+        texts = [guard(cell) if isinstance(cell, str) else str(cell) for cell in distinct]
+        return pa.array(texts, pa.string()).take(pa.array(codes, mask=codes < 0))
+
+    with path.open("wb") as file:
         for number, part in enumerate(parts):
-            guarded = part.apply(lambda column: column if column.dtype.kind in "biuf" else column.map(guard_cell))
-            guarded.rename(columns=guard_cell).to_csv(file, index=False, header=number == 0, lineterminator="\n")
+            if number == 0:
+                names = [guard(str(name)) for name in part.columns]
+                file.write(part.head(0).to_csv(index=False, header=names, lineterminator="\n").encode())
+            for start in range(0, len(part), _CSV_ROWS):
+                columns = [cells(column) for _, column in part.iloc[start : start + _CSV_ROWS].items()]
+                csv.write_csv(pa.table(columns, names=names), file, csv.WriteOptions(include_header=False))
 
 
 def _write_parquet(parts: "Iterable[pd.DataFrame]", path: Path) -> None:

@@ -17,7 +17,7 @@ class Random(Model):
 
 
 class BaseRate(Model):
-    """Cooperates, or rewards, at a constant rate, and addresses each neighbour equally often."""
+    """Cooperates, or rewards, at a constant rate of its own, and addresses each neighbour equally often."""
 
     name = "base_rate"
     free = ("rate",)

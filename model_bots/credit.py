@@ -13,7 +13,8 @@ class Learner(Model):
 
     def start(self) -> None:
         self.last_action: Ints = np.full(self.n, NO_ACT)
-        self.span = self.briefing.best - self.briefing.worst + np.finfo(float).tiny
+        span = self.briefing.best - self.briefing.worst
+        self.span = np.where(span > 0, span, 1)  # Own amounts can leave a seat with nothing to gain or lose.
 
     @property
     def credits_late(self) -> bool:

@@ -8,7 +8,6 @@ from model_bots import (
     KIND,
     Briefing,
     Level,
-    Model,
     Noise,
     Number,
     Observation,
@@ -26,7 +25,7 @@ _PARTNER_RATE, _SURPRISE_RATE = 0.1, 0.4
 
 def _weight(meaning: str, default: float, spread: float) -> Number:
     """A term of the log odds. On this range, a spread of 0.2 is about 1.2 log odds."""
-    return Number(meaning, default, -12, 12, spread=spread)
+    return Number(meaning, default, -12, 12, search=None if spread else (-4, 4), spread=spread)
 
 
 class AdaptiveReciprocity(Learner):
@@ -66,7 +65,8 @@ class AdaptiveReciprocity(Learner):
         self.situation: Ints = _FIRST_ROUND * self.n + self.index
         # Moves are +1 for cooperating, -1 for defecting, and 0 before there are any.
         self.own: Floats = np.zeros(self.n)
-        self.own_before, self.other = self.own, self.own
+        self.own_before: Floats = self.own
+        self.other: Floats = self.own
         self.played, self.steadiness, self.returned = np.zeros((3, self.n))
         self.surprise: Floats = np.zeros(self.n)
         self._decide()
@@ -106,7 +106,7 @@ class AdaptiveReciprocity(Learner):
         self._decide()
 
 
-class NetworkReciprocity(Model):
+class NetworkReciprocity(Learner):
     """Weighs each act by habit, by what its target did last round, and by what its target has lately been worth."""
 
     name = "network_reciprocity"
@@ -120,14 +120,14 @@ class NetworkReciprocity(Model):
     habit = _weight("pull towards recent acts", 1, 0.2)
     gratitude = _weight("pull to reward a neighbour who has just rewarded", 1.5, 0.2)
     revenge = _weight("pull to punish a neighbour who has just punished", 1, 0.2)
-    worth = _weight("pull to reward a neighbour by what they have lately given, as a share of the best payoff", 1, 0.2)
+    worth = _weight("pull to reward a neighbour by what they have lately given, in half payoff ranges", 1, 0.2)
     rate = Number("how fast what is recent replaces what is older", 0.2, search=(0.02, 0.9), log=True, spread=0)
 
     def start(self) -> None:
+        super().start()
         self.last: Floats = np.zeros((4, self.n))
         self.habits: Floats = np.zeros((4, self.n))
         self.thanks, self.grudges, self.gifts = np.zeros((3, 2, self.n))
-        self.scale = np.maximum(self.briefing.best, -self.briefing.worst) + np.finfo(float).tiny
 
     def probabilities(self, noise: Noise) -> Floats:
         scores = self.repeat * self.last + self.habit * self.habits
@@ -139,7 +139,7 @@ class NetworkReciprocity(Model):
         self.last = certainly(seen.action, 4)
         self.habits = self.habits + self.rate * (self.last - self.habits)
         self.thanks, self.grudges = seen.other_actions == KIND, seen.other_actions == HARSH
-        self.gifts = self.gifts + self.rate * (seen.received / self.scale - self.gifts)
+        self.gifts = self.gifts + self.rate * (2 * seen.received / self.span - self.gifts)
 
 
 MODELS = (AdaptiveReciprocity, NetworkReciprocity)

@@ -3,11 +3,11 @@
 import inspect
 import re
 import runpy
-import traceback
 from pathlib import Path
 
 from games.errors import InputError, unknown
 from model_bots import automata, baselines, burke_gray, memory_one, reciprocity, reinforcement
+from model_bots.faults import OWN_MODULE, own_faults
 from model_bots.ibl import presets as ibl
 from model_bots.model import Model
 
@@ -56,21 +56,18 @@ def load_models(study: str | Path) -> list[str]:
     """Register the models in the study's `models/*.py`, and return their names."""
     files: dict[str, Path] = {}
     for file in sorted((Path(study) / OWN_MODELS_FOLDER).glob("[!._]*.py")):
-        for model in _models_in(file):
+        for model in map(register, _models_in(file)):
             if model.name in files:
                 raise InputError(f"{files[model.name]} and {file} both define a model named {model.name!r}.")
-            files[register(model).name] = file
+            files[model.name] = file
     return list(files)
 
 
 def _models_in(file: Path) -> list[type[Model]]:
-    # Under a name that cannot be imported, worker processes are sent the classes themselves.
-    module = f"<{file}>"
     try:
-        contents = runpy.run_path(str(file), run_name=module)
-    except Exception as error:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(file)]
-        where = f", line {lines[-1]}" if lines else ""
-        raise InputError(f"Cannot load {file}{where}: {type(error).__name__}: {error}") from error
+        with own_faults():
+            contents = runpy.run_path(str(file), run_name=OWN_MODULE)
+    except SyntaxError as error:
+        raise InputError(f"{file}, line {error.lineno}: SyntaxError: {error.msg}") from error
     classes = [value for name, value in contents.items() if inspect.isclass(value) and not name.startswith("_")]
-    return [value for value in classes if issubclass(value, Model) and value.__module__ == module]
+    return [value for value in classes if issubclass(value, Model) and value.__module__ == OWN_MODULE]

@@ -10,6 +10,7 @@ from games.arrays import Bools, Floats, Ints
 from games.levels import Level
 from games.rules import Game
 from games.view import Briefing, Observation, View
+from model_bots.faults import own_faults
 from model_bots.model import Model
 from model_bots.noise import AveragedNoise
 from model_bots.players import check_chances
@@ -58,6 +59,7 @@ class Step:
     chosen: Ints  # Where each seat's move is in a flattened (action, seat) array
 
 
+@own_faults()
 def replay(model: type[Model], values: Mapping[str, Any], steps: Iterable[Step]) -> Floats:
     """The probability that the model gave to each recorded move, knowing only earlier rounds: (step, seat)."""
     noise = AveragedNoise()

@@ -10,6 +10,7 @@ from games.errors import InputError, unknown
 from games.levels import Level
 from games.rules import MAX_ROUNDS, Game
 from games.view import View
+from model_bots.faults import own_faults
 from model_bots.players import Players
 from model_bots.spec import Spec
 
@@ -115,6 +116,7 @@ def simulate(design: Design, groups: range | None = None, keep_chances: bool = F
     return Play(design, groups, profiles, chances)
 
 
+@own_faults()
 def _play_batch(design: Design, groups: range, profiles: Ints, chances: Floats | None) -> None:
     game, size = design.game, len(groups)
     numbers = np.array(groups)

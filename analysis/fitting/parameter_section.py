@@ -7,22 +7,29 @@ from analysis.fitting.findings import subjects
 from analysis.fitting.results import Fit
 from analysis.fitting.stages import EVERYONE
 from analysis.reporting import Report, listing, number
+from model_bots.population import Scale
 
 WEAK_RELIABILITY = 0.25
 # An interval that covers this share of the search range says next to nothing.
-_UNINFORMED = 0.6
+_UNINFORMED = 0.5
 _MODELS_SHOWN = 3
 
 
 def _range(low: float, high: float, missing: str = "–") -> str:
-    return missing if np.isnan(low) else f"{number(low, 2)} to {number(high, 2)}"
+    digits = 3 if max(abs(low), abs(high)) < 0.1 else 2
+    return (
+        missing
+        if np.isnan(low)
+        else f"{number(low, digits)}\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}{number(high, digits)}"
+    )
 
 
 def add_parameters(report: Report, fit: Fit) -> None:
     report.section("Population estimates")
     report.paragraph(
         f"The median is the typical player's value, and its interval says how well the data fix it. The middle 80% "
-        f"says how much {subjects(fit)} differ. Reliability is the share of that variance which one player's own "
+        f"says how much {subjects(fit)} differ; the prior keeps it from closing up entirely, even if they do not. "
+        "Reliability is the share of that variance which one player's own "
         "choices resolve. parameters.csv has every model, overall and by level and condition."
     )
     report.attach("parameters", fit.parameters)
@@ -50,10 +57,13 @@ def add_parameters(report: Report, fit: Fit) -> None:
             _add_by_arm(report, label, rows.drop(overall.index))
 
 
+def is_loose(scale: Scale, low: float, high: float) -> bool:
+    return scale.position_of(high) - scale.position_of(low) > _UNINFORMED
+
+
 def _limits(fit: Fit, label: str, rows: pd.DataFrame) -> str:
-    scales = fit.spaces[label].scales
-    ends = zip(scales, rows["low"], rows["high"], strict=True)
-    loose = [each.name for each, low, high in ends if each.position_of(high) - each.position_of(low) > _UNINFORMED]
+    ends = zip(fit.spaces[label].scales, rows["low"], rows["high"], strict=True)
+    loose = [scale.name for scale, low, high in ends if is_loose(scale, low, high)]
     weak = rows["parameter"][rows["reliability"] < WEAK_RELIABILITY]
     text = f" The data hardly constrain {listing(loose)}." * bool(loose)
     return text + f" One player's choices say little about their own {listing(weak, 'or')}." * bool(len(weak))
@@ -78,8 +88,9 @@ def add_individuals(report: Report, fit: Fit) -> None:
     report.section("Each player on their own")
     report.paragraph(
         "Maximum likelihood for each player, with no pooling and nothing held out. One player's choices fix "
-        "parameters poorly, and an estimate on a bound of its range makes AIC and BIC unreliable, so prefer the "
-        "held-out comparison. BIC punishes parameters hard, and often favours a simpler model than prediction does."
+        "parameters poorly, a flexible model can mimic almost any one record, and an estimate on a bound of its range "
+        "makes AIC and BIC unreliable, so prefer the held-out comparison. BIC punishes parameters hard, and often "
+        "favours a simpler model than prediction does."
     )
     rows = fit.individuals[fit.individuals["model"].isin(fit.comparison["model"])]
     models = rows.assign(on_bound=rows["on_bound"] != "").groupby("model")

@@ -109,7 +109,7 @@ class _Chains:
         self._copies = -(-subset.least_chains // self._people)
         self.who = np.tile(subset.people, self._copies)
         self._rng, self._centre, self._own = rng, centre, space.personal
-        spreads = np.array(space.spreads)
+        spreads = np.array(space.spreads, dtype=float)
         self._prior = np.diag(spreads[self._own] ** 2)
         self._prior_precision = np.where(self._own, PRIOR_WIDTH * spreads, SHARED_PRIOR_SD) ** -2.0
         self._mean, self._covariance = centre[self._own], 2 * self._prior

@@ -133,9 +133,10 @@ def _add_unfitted(report: Report, fit: Fit) -> None:
     report.section("The papers' models with nothing fitted")
     chance = fit.comparison.set_index("model")["log_loss"]["random"]
     report.paragraph(
-        f"Here every one of the {subjects(fit)} has the model's default parameters, and a stated lapse rate of "
-        f"{STATED_LAPSE:g} (that share of moves is uniformly random). Guessing scores {number(chance)}. Where a paper "
-        "gives no value or no equation, the default is our reading of it, not its authors'."
+        f"Here every player has the model's default parameters, and a stated lapse rate of "
+        f"{STATED_LAPSE:g} (that share of moves is uniformly random). Guessing scores {number(chance)}; a model "
+        "that is sure of the wrong moves scores more. Where a paper gives no value or no equation, the default is "
+        "our reading of it, not its authors'."
     )
     wide = fit.unfitted.pivot(index="model", columns="level", values="log_loss")
     shown = wide.reindex(index=fit.unfitted["model"].unique(), columns=fit.people["level"].unique())

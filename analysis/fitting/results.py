@@ -92,13 +92,6 @@ def parameter_table(work: Work, fits: Mapping[tuple[str, str], PopulationFit]) -
 
 
 def population_of(work: Work, fits: Mapping[tuple[str, str], PopulationFit]) -> Population:
-    games = work.samples[0].histories.games
-    levels = [str(sample.histories.level) for sample in work.samples]
-    return Population(
-        model=work.space.spec.model.name,
-        game=games[0].name,
-        payoffs=sorted(game.text for game in games),
-        fixed=dict(work.space.spec.values),
-        scales=list(work.space.scales),
-        levels={level: fits[level, EVERYONE].distribution for level in levels},
-    )
+    levels = [sample.histories.level for sample in work.samples]
+    distributions = {level: fits[str(level), EVERYONE].distribution for level in levels}
+    return work.space.population(work.samples[0].histories.games, distributions)

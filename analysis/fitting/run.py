@@ -46,8 +46,7 @@ def fit(
     `models` is a SPEC, in which `default` stands for the default set; the baselines are always added. `folds` gives
     each participant's fold. `effort` multiplies the number of iterations and of draws.
     """
-    if not MIN_EFFORT <= effort <= MAX_EFFORT:
-        raise InputError(f"The effort must be from {MIN_EFFORT} to {MAX_EFFORT}; got {effort}.")
+    check_effort(effort)
     game, scored = game_of(trace), scored_moves(trace, score, after_replacement)
     samples, cautions = with_folds(samples_of(trace, scored), folds, seed)
     levels = [sample.histories.level for sample in samples]
@@ -93,6 +92,11 @@ def fit(
         },
         cautions=cautions,
     )
+
+
+def check_effort(effort: float) -> None:
+    if not MIN_EFFORT <= effort <= MAX_EFFORT:
+        raise InputError(f"The effort must be from {MIN_EFFORT} to {MAX_EFFORT}; got {effort}.")
 
 
 def with_folds(samples: Sequence[Sample], folds: Folds, seed: int) -> tuple[list[Sample], list[str]]:

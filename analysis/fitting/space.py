@@ -1,6 +1,6 @@
 """The parameters that a fit estimates, and the likelihood as a function of them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +9,11 @@ from scipy.special import logit
 
 from games.arrays import Bools, Floats, Ints
 from games.levels import Level
+from games.rules import Game
+from model_bots.faults import own_faults
 from model_bots.noise import AveragedNoise
 from model_bots.parameters import Number
-from model_bots.population import Distribution, Scale, values_of
+from model_bots.population import Distribution, Population, Scale, values_of
 from model_bots.replay import Histories, Step, replay
 from model_bots.spec import Spec
 
@@ -38,6 +40,15 @@ class Space:
         scales = tuple(Scale.of(name, declared[name]) for name in names)
         return cls(spec, scales, tuple(declared[name].spread for name in names))
 
+    @classmethod
+    def of_population(cls, fitted: Spec) -> "Space":
+        """The space that a fitted bot's population was fitted in."""
+        assert fitted.population
+        usual = {scale.name for scale in cls.of(Spec(fitted.model, fitted.values)).scales}
+        scales = tuple(fitted.population.scales)
+        spec = Spec(fitted.model, fitted.values, tuple(scale.name for scale in scales if scale.name not in usual))
+        return cls(spec, scales, tuple(getattr(fitted.model, scale.name).spread for scale in scales))
+
     @property
     def size(self) -> int:
         return len(self.scales)
@@ -60,6 +71,17 @@ class Space:
         covariance = np.diag(np.square(self.spreads))
         return Distribution(people=0, mean=self.centre(level).tolist(), covariance=covariance.tolist())
 
+    def population(self, games: Sequence[Game], levels: Mapping[Level, Distribution]) -> Population:
+        return Population(
+            model=self.spec.model.name,
+            game=games[0].name,
+            payoffs=sorted(game.text for game in games),
+            fixed=dict(self.spec.values),
+            scales=list(self.scales),
+            levels={str(level): distribution for level, distribution in levels.items()},
+        )
+
+    @own_faults()
     def is_noisy(self, histories: Histories) -> bool:
         """Whether the model averages over noise, which makes its likelihood costly and rough."""
         first = next(histories.steps(np.array([0])))

@@ -17,6 +17,7 @@ UTILITY, STANDING, DECAY_ROW, ACTION, OWN, OTHER, SITUATION = range(7)
 ANY = -1
 
 compiled = njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
+inlined = njit(inline="always")
 
 
 @compiled
@@ -120,38 +121,64 @@ def blend(
     `tie[seat]` counting as equal. If `tie` is empty, writes the first draw's blended values.
     """
     n_actions, draws = len(out), factors.shape[2]
-    values, totals = np.empty((n_actions, draws)), np.empty((n_actions, draws))
+    sums, totals = np.empty((n_actions, draws)), np.empty((n_actions, draws))
     best, winners = np.empty(draws), np.empty(draws)
     for seat in range(len(counts)):
         source = seat if len(factors) > 1 else 0
-        for action in range(n_actions):
-            for draw in range(draws):
-                values[action, draw] = totals[action, draw] = 0.0
         for slot in range(counts[seat]):
-            action = int(instances[seat, slot, ACTION])
+            action = np.uintp(instances[seat, slot, ACTION])
             weight = weights[seat, slot]
             weighted = weight * (instances[seat, slot, UTILITY] + care[seat] * instances[seat, slot, OTHER])
-            for draw in range(draws):
-                factor = factors[source, slot, draw]
-                values[action, draw] += weighted * factor
-                totals[action, draw] += weight * factor
+            if slot < n_actions:  # The prior instances, one an action, come first.
+                for draw in range(draws):
+                    sums[action, draw] = weighted * factors[source, slot, draw]
+                    totals[action, draw] = weight * factors[source, slot, draw]
+            else:
+                for draw in range(draws):
+                    factor = factors[source, slot, draw]
+                    sums[action, draw] += weighted * factor
+                    totals[action, draw] += weight * factor
         if len(tie) == 0:
-            for action in range(n_actions):
-                out[action, seat] = values[action, 0] / totals[action, 0]
-            continue
+            for choice in range(n_actions):
+                out[choice, seat] = sums[choice, 0] / totals[choice, 0]
+        elif n_actions == 2:
+            out[0, seat] = _first_wins(sums, totals, tie[seat])
+            out[1, seat] = 1 - out[0, seat]
+        else:
+            _share_wins(sums, totals, tie[seat], best, winners, out, seat)
+
+
+@inlined
+def _first_wins(sums: Floats, totals: Floats, tie: float) -> float:
+    """`_share_wins` for two actions, which needs no division. A fit spends most of its time here."""
+    halves = 0
+    for draw in range(sums.shape[1]):
+        lead = sums[0, draw] * totals[1, draw] - sums[1, draw] * totals[0, draw]
+        margin = tie * totals[0, draw] * totals[1, draw]
+        halves += int(lead > margin) + int(lead >= -margin)
+    return halves / (2 * sums.shape[1])
+
+
+@inlined
+def _share_wins(
+    sums: Floats, totals: Floats, tie: float, best: Floats, winners: Floats, out: Floats, seat: int
+) -> None:
+    """Each draw goes to the actions whose sum over total is highest, in equal parts. Overwrites `sums`."""
+    n_actions, draws = sums.shape
+    for draw in range(draws):
+        best[draw], winners[draw] = -np.inf, 0.0
+    for action in range(n_actions):
         for draw in range(draws):
-            best[draw], winners[draw] = -np.inf, 0.0
-        margin = tie[seat]
-        for action in range(n_actions):
-            for draw in range(draws):
-                value = values[action, draw] / totals[action, draw]
-                values[action, draw] = value
-                best[draw] = max(best[draw], value - margin)
-        for action in range(n_actions):
-            for draw in range(draws):
-                winners[draw] += values[action, draw] >= best[draw]
-        for action in range(n_actions):
-            share = 0.0
-            for draw in range(draws):
-                share += (values[action, draw] >= best[draw]) / winners[draw]
-            out[action, seat] = share / draws
+            value = sums[action, draw] / totals[action, draw]
+            sums[action, draw] = value
+            best[draw] = value - tie if value - tie > best[draw] else best[draw]
+    for action in range(n_actions):
+        for draw in range(draws):
+            winners[draw] += 1.0 if sums[action, draw] >= best[draw] else 0.0
+    for draw in range(draws):
+        winners[draw] = 1 / winners[draw]
+    for action in range(n_actions):
+        share = 0.0
+        for draw in range(draws):
+            share += winners[draw] if sums[action, draw] >= best[draw] else 0.0
+        out[action, seat] = share / draws

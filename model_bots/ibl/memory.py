@@ -41,9 +41,9 @@ class Retrieval:
 
 
 class Memory:
-    """Store instances, `recall` for a situation, then blend. Time starts at 0 and `recall` moves it on by one."""
+    """Store instances, `recall` for a situation, then blend. At time 0 each action has one instance, worth `prior`."""
 
-    def __init__(self, n_actions: int, retrieval: Retrieval) -> None:
+    def __init__(self, n_actions: int, prior: Floats, retrieval: Retrieval) -> None:
         from model_bots.ibl import kernels  # Numba takes a while to import, and only IBL needs it.
 
         self._kernels: ModuleType = kernels
@@ -64,6 +64,8 @@ class Memory:
         ratios = np.unique(retrieval.noise_over_temperature)
         self._shared_ratio = float(ratios[0]) if len(ratios) == 1 else None
         self.now = 0
+        for action in range(n_actions):
+            self.use(Instances(action, prior, prior))
 
     def use(self, instances: Instances, seats: Bools | None = None) -> None:
         """Note that these instances occurred now."""

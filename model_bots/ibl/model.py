@@ -101,10 +101,8 @@ class IBL(Learner):
     def memory(self) -> Memory:
         # Built on first use, since `next_match` makes a model only for its other arrays.
         if self._memory is None:
-            self._memory = Memory(self.briefing.n_actions, self._retrieval())
             prior = self.briefing.best + self.optimism * self.span
-            for action in range(self.briefing.n_actions):
-                self._memory.use(Instances(action, prior, prior))
+            self._memory = Memory(self.briefing.n_actions, prior, self._retrieval())
             self._meet(np.ones(self.n, dtype=bool))
         return self._memory
 
@@ -133,7 +131,7 @@ class IBL(Learner):
         if "surprise" in (self.weight_rule, self.inertia_rule):
             self._be_surprised(act, own + other)
 
-        situation = self._situation()
+        situation = self.cue()
         if self.credits_late:
             situation, self.cued_by = self.cued_by, situation
         reply = seen.other_actions[0] if self._sees_foregone else KIND
@@ -143,7 +141,7 @@ class IBL(Learner):
             memory.use(self._outcome(1 - act, reply, missed, theirs * self.social, situation))
         if self.situation in ("other_move", "both"):
             self.moves = seen.other_actions
-        memory.recall(self._situation())
+        memory.recall(self.cue())
 
     def _target_payoff(self, seen: Observation, act: Ints) -> Floats:
         others = seen.other_payoffs
@@ -185,7 +183,7 @@ class IBL(Learner):
                     memory.keep(cell, self.table_strength, seats)
                 elif first_match:
                     memory.use(cell)
-        memory.recall(self._situation(), later=int(first_match))
+        memory.recall(self.cue(), later=int(first_match))
 
     def _table_cell(self, action: Ints | int, reply: Ints | int) -> tuple[Floats, Floats]:
         """Own and the other's points when an act meets this reply."""
@@ -200,7 +198,7 @@ class IBL(Learner):
         by_identity = [self.identity_mismatch] * (self.situation in ("identity", "both"))
         return [penalty for penalty in by_move + by_identity for _ in range(self.briefing.n_actions // 2)]
 
-    def _situation(self) -> Floats:
+    def cue(self) -> Floats:
         """(attribute, seat), in the order of `_penalties`."""
         if self.situation == "none":
             return self.cued_by

@@ -16,15 +16,16 @@ class Nonsocial(IBL):
 
 
 class Minimal(Nonsocial):
-    """As `ibl_nonsocial`, and losses fade more slowly."""
+    """IBL in which losses fade more slowly than gains."""
 
     name = "ibl_minimal"
+    source = "our reading of a proposal by Gonzalez & Martin (2011)"
     preset = Nonsocial.preset | {"loss_decay": 0.9}
     free = (*Nonsocial.free, "loss_decay")
 
 
 class Experiential(Minimal):
-    """As `ibl_minimal`, with the other's last move as situation, and the other's points in utility and in decay."""
+    """IBL that recalls by the other's last move, counts the other's points, and is slow to forget losses."""
 
     name = "ibl_experiential"
     preset = Minimal.preset | {
@@ -34,12 +35,11 @@ class Experiential(Minimal):
         "guilt": 0.05,
         "behind_decay": 0.9,
     }
-    # With two players, envy and guilt together can stand in for w, so only one of them is free beside it.
-    free = (*Nonsocial.free, "mismatch", "other_weight", "envy")
+    free = (*Nonsocial.free, "mismatch", "other_weight")
 
 
 class Descriptive(Experiential):
-    """As `ibl_experiential`, with the payoff table in mind and regret for payoffs foregone."""
+    """Experiential IBL with the payoff table in mind, and with regret for payoffs foregone."""
 
     name = "ibl_descriptive"
     preset = Experiential.preset | {"table": "all", "regret": 0.1}
@@ -47,7 +47,7 @@ class Descriptive(Experiential):
 
 
 class Cultural(Descriptive):
-    """As `ibl_descriptive`, recalling partners by identity and caring more for the in-group."""
+    """Descriptive IBL that recalls partners by identity, and cares more for the in-group."""
 
     name = "ibl_cultural"
     preset = Descriptive.preset | {"situation": "both", "in_group_bias": 0.2}

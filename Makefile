@@ -1,0 +1,44 @@
+PYTHON ?= python3
+STUDY ?= study
+BIN := .venv/bin
+# Bytecode is compiled now, since otherwise the first commands would do it.
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode
+PYTEST := $(BIN)/python -m pytest
+
+.PHONY: run test validate lint bench
+
+run: .venv/run.stamp
+	$(BIN)/exchangelab serve $(STUDY) $(ARGS)
+
+test: .venv/dev.stamp
+	$(PYTEST) -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+validate: .venv/dev.stamp
+	DATA="$(DATA)" $(PYTEST) validation -rP $(ARGS)
+
+lint: .venv/dev.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/dev.stamp .venv/peers.stamp
+	$(BIN)/python -m benchmarks --peers .venv/peers/bin/python $(if $(DATA),--data "$(DATA)") $(ARGS)
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+
+.venv/run.stamp: pyproject.toml requirements.txt | $(BIN)/uv
+	$(INSTALL) --python $(BIN)/python --editable .
+	touch $@
+
+.venv/dev.stamp: pyproject.toml requirements.txt | $(BIN)/uv
+	$(INSTALL) --python $(BIN)/python --editable ".[dev]"
+	touch $@ .venv/run.stamp
+
+# Axelrod's dependencies conflict with oTree's, so the peers get an environment of their own.
+.venv/peers.stamp: benchmarks/requirements.txt | $(BIN)/uv
+	$(PYTHON) -m venv .venv/peers
+	.venv/peers/bin/python -m pip install --quiet -r $<
+	touch $@

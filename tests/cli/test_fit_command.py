@@ -1,0 +1,46 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+
+def run(folder, *arguments):
+    return subprocess.run([sys.executable, "-m", "exchangelab", *arguments], cwd=folder, capture_output=True, text=True)
+
+
+def test_fit_writes_the_same_files_on_one_worker_and_on_two_and_its_population_plays(tmp_path):
+    from analysis.pilot import pilot
+
+    pilot("ipd", bots="memory_one", groups=8, rounds=20).to_csv(tmp_path / "trace.csv", index=False)
+    for workers in "12":
+        arguments = ["--out", workers, "--models", "memory_one", "--effort", "0.2", "--workers", workers]
+        done = run(tmp_path, "fit", "trace.csv", *arguments)
+        assert done.returncode == 0, done.stderr
+    one, two = ({file.name: file.read_bytes() for file in (tmp_path / name).rglob("*.*")} for name in "12")
+    assert one == two
+    assert b"pilot-" not in one["population.json"]
+
+    comparison, predictions = (pd.read_csv(tmp_path / "1" / f"{name}.csv") for name in ("comparison", "predictions"))
+    assert list(predictions.columns) == ["model", "participant", "match", "round", "p_observed"]
+    losses = (-np.log(predictions["p_observed"])).groupby(predictions["model"]).mean()
+    assert dict(losses) == pytest.approx(dict(zip(comparison["model"], comparison["log_loss"], strict=True)))
+    assert pilot("ipd", population=tmp_path / "1" / "population.json", groups=5, rounds=2)["parameters"].nunique() == 10
+
+
+def test_help_loads_no_heavy_library_and_offline_commands_no_otree(tmp_path):
+    def loaded(code):
+        script = f"import sys; {code}; print(*sys.modules)"
+        return set(subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).split())
+
+    assert not loaded("import exchangelab.cli.main") & {"numpy", "pandas", "pydantic", "otree"}
+    assert "otree" not in loaded("import analysis.fitting, analysis.recovery, analysis.power, analysis.replication")
+
+
+def test_models_lists_and_explains_and_a_wrong_name_gets_no_traceback(tmp_path):
+    assert "adaptive_reciprocity" in run(tmp_path, "models").stdout
+    assert "0.9 from minimal" in run(tmp_path, "models", "ibl_hsi").stdout
+    wrong = run(tmp_path, "models", "ibll")
+    assert wrong.returncode == 1
+    assert wrong.stderr.startswith("Error: Unknown model 'ibll'. Did you mean 'ibl'?")
