@@ -46,8 +46,10 @@ def run_jobs(
         raise InputError(f"The number of workers must be 1 or more; got {workers}.")
     files: list[Path] = []
     if checkpoint is not None:
-        code = fingerprint(function)
-        files = [checkpoint / f"{fingerprint(code, task)}{_SUFFIX}" for task in tasks]
+        # Code that holds something like an open file cannot be described, so it runs without being saved.
+        with suppress(TypeError, pickle.PicklingError):
+            code = fingerprint(function)
+            files = [checkpoint / f"{fingerprint(code, task)}{_SUFFIX}" for task in tasks]
     saved = {number for number, file in enumerate(files) if _read(file) is not None}
     to_do = [(number, task) for number, task in enumerate(tasks) if number not in saved]
     report = progress or (lambda done, total: None)

@@ -1,8 +1,9 @@
 """The treatment test, on many outcomes or simulated studies at once.
 
 Each cluster gives one mean to each cell that it is in, and a regression on the cells gives their means. Standard errors
-are clustered with Bell & McCaffrey's (2002) correction (CR2) and degrees of freedom, which hold with few clusters. For
-two arms of equal size this is Student's t-test on the clusters' means, and within clusters it is the paired t-test.
+are clustered with Bell & McCaffrey's (2002) correction (CR2). Their degrees of freedom allow for few clusters and
+Welch's for unequal variances, so the smaller are used. For two arms of equal size this is Welch's t-test on the
+clusters' means, and within clusters it is the paired t-test.
 """
 
 from collections.abc import Sequence
@@ -64,20 +65,22 @@ def _test(comparison: Comparison, cluster: Ints, moves: Floats, hits: Floats) ->
 
     # Each residual's leverage is 1/size, which makes the CR2 correction a factor.
     loads = weights / np.sqrt(sizes * (sizes - 1))
-    se = np.sqrt((_totals(cluster, loads[cell, None] * (rates - means[cell])) ** 2).sum(axis=0))
+    parts = loads[cell, None] * (rates - means[cell])
+    se = np.sqrt((_totals(cluster, parts) ** 2).sum(axis=0))
     se[se < _NO_SPREAD] = np.nan
-    df = _degrees_of_freedom(cell, cluster, loads)
+    variances = _totals(cell, parts**2) / (sizes - 1)[:, None] + _NO_SPREAD**2
+    df = np.minimum(*(_degrees_of_freedom(cell, cluster, each) for each in (loads[:, None] ** 2, variances)))
     test = ContrastResults(t=difference / se, effect=difference, sd=se, df_denom=df)
     low, high = test.conf_int(ALPHA).T
     return found | {"se": se, "low": low, "high": high, "df": df, "p": test.pvalue}
 
 
-def _degrees_of_freedom(cell: Ints, cluster: Ints, loads: Floats) -> float:
-    """Satterthwaite's, had the clusters' means been independent with one variance."""
-    member = _totals(cluster, np.eye(len(loads))[cell])
+def _degrees_of_freedom(cell: Ints, cluster: Ints, variances: Floats) -> Floats:
+    """Satterthwaite's, for independent means whose weighted `variances` are (cell, column)."""
+    member = _totals(cluster, np.eye(len(variances))[cell])
     shared, sizes = member.T @ member, member.sum(axis=0)
     products = shared * (1 - 1 / sizes - 1 / sizes[:, None]) + shared**2 / np.outer(sizes, sizes)
-    return float((loads**2 @ (sizes - 1)) ** 2 / (loads**2 @ products @ loads**2))
+    return ((sizes - 1) @ variances) ** 2 / (variances * (products @ variances)).sum(axis=0)
 
 
 def _totals(keys: Ints, values: Floats) -> Floats:

@@ -13,9 +13,10 @@ from analysis.reporting import GREY, Report, colour, listing, number
 METHOD = (
     "Treatments were compared on clusters (people who met, directly or through others), each of which gives one mean "
     "to each cell that it is in. The cells' means come from a least-squares regression (statsmodels), with clustered "
-    "standard errors and degrees of freedom after Bell and McCaffrey (2002). Each comparison is made within the cells "
-    "of the other treatments, weighted by their precision. Tests are two-sided; p-values are adjusted by Holm's method "
-    "over the comparisons of one factor on one outcome, and the 95% intervals are not adjusted."
+    "standard errors after Bell and McCaffrey (2002), and the smaller of their degrees of freedom and Welch's. "
+    "Each comparison is made within the cells of the other treatments, weighted by their precision. Tests are "
+    "two-sided; p-values are adjusted by Holm's method over the comparisons of one factor on one outcome, and the 95% "
+    "intervals are not adjusted."
 )
 _NAMED_IN_FINDING = 2
 _MOST_DRAWN = 30

@@ -103,15 +103,15 @@ def power_report(result: Power) -> Report:
     sessions = rows.drop_duplicates("rounds")[["rounds", "minutes", "mean_pay"]]
     caption = (
         f"One session, at {costs.seconds_a_round:g} seconds a round and {costs.setup_minutes:g} minutes for the rest. "
-        f"Pay is a fee of {rule.fee:g} plus {rule.rate:g} a point, from an endowment of {rule.endowment:,.0f} points in "
-        "the longest game."
+        f"Pay is a fee of {rule.fee:g} plus {rule.rate:g} a point, from an endowment of {rule.endowment:,.0f} points "
+        "in the longest game."
     )
     hourly = sessions.assign(pay_an_hour=sessions["mean_pay"] / sessions["minutes"] * 60)
     report.table(None, hourly, caption, digits={"minutes": 0, "mean_pay": 2, "pay_an_hour": 2})
     totals = _by_size(rows, [number(pay, 0) for pay in rows["total_pay"]])
     report.table(None, totals, "Expected payments for the whole study, with no dropouts.")
     source = (
-        "Each cluster's rate came from a beta distribution with the stated mean and SD, and its moves from that rate."
+        "Each cluster had a rate from a beta distribution with the stated mean and SD, and moved at that rate."
         if plan.stated
         else "Each had its own bots, who played as in a pilot."
     )

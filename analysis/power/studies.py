@@ -121,7 +121,7 @@ def _power_table(plan: Plan, comparisons: list[Comparison], tests: Floats, pay: 
         "rounds": rounds,
         "groups": groups,
         "power": power.ravel(),
-        "se": np.sqrt(power * (1 - power) / plan.studies).ravel(),
+        "se": (high - low) / (2 * 1.96),  # The usual formula would give 0 where every study agrees
         "low": low,
         "high": high,
         "untestable": untestable.ravel(),

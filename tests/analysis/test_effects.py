@@ -28,10 +28,10 @@ def cluster_rates(trace, by, hit="C"):
     return (trace["action"] == hit).groupby([trace[by], trace["cluster"]], observed=True).mean()
 
 
-def test_two_levels_give_students_t_test_on_the_pools():
+def test_two_levels_give_welchs_t_test_on_the_pools():
     trace = pilot("ipd", bots="memory_one", level="experiential,descriptive", groups=8, rounds=10, matches=2)
     row, rates = treatment_effects(trace).iloc[0], cluster_rates(trace, "level")
-    expected = stats.ttest_ind(rates["descriptive"], rates["experiential"])
+    expected = stats.ttest_ind(rates["descriptive"], rates["experiential"], equal_var=False)
     assert row[["outcome", "effect", "treatment", "treatment_clusters"]].tolist() == [
         "cooperation",
         "level",
@@ -39,7 +39,7 @@ def test_two_levels_give_students_t_test_on_the_pools():
         4,
     ]
     assert row[["p", "df", "low", "high"]].tolist() == pytest.approx(
-        [expected.pvalue, 6, *expected.confidence_interval()]
+        [expected.pvalue, expected.df, *expected.confidence_interval()]
     )
 
 
@@ -51,6 +51,7 @@ def test_treatments_within_clusters_give_the_paired_t_test():
 
 def test_an_unbalanced_design_agrees_with_bell_and_mccaffreys_matrices():
     table = units(cluster=[0, 0, 1, 1, 2, 3, 4, 4, 5, 6], condition=list("ababaaabba"))
+    table["cooperation"] = [0.1, 0.9, 0.3, 0.2, 0.9, 0.1, 0.8, 0.3, 0.6, 0.2]  # Spread so that Welch's df are larger
     design = np.column_stack([np.ones(10), table["condition"] == "b"])
     solve = np.linalg.pinv(design)
     rest = np.eye(10) - design @ solve
@@ -75,7 +76,7 @@ def test_the_power_design_agrees_with_a_factorial_regression():
     terms = ["r", "p", "d", "r:p", "r:d", "p:d", "r:p:d"]
     found = treatment_effects(trace).query("outcome == 'rewarding'")
     assert found["difference"].tolist() == pytest.approx(expected.params[terms].tolist())
-    assert found["p"].tolist() == pytest.approx(expected.pvalues[terms].tolist())
+    assert found["se"].tolist() == pytest.approx(expected.bse[terms].tolist())
 
 
 def test_holm_agrees_with_statsmodels():
@@ -117,6 +118,13 @@ def test_with_no_effect_about_five_per_cent_are_significant(name, shape):
 @pytest.mark.parametrize("clusters", [[0, 0, 1, 1, 2, 2, 3, 3, 4, 4], [0, 0, 1, 1, 2, 2, 3, 4, 5, 6]])
 def test_where_a_cluster_has_one_rate_under_both_treatments_the_test_errs_on_the_safe_side(clusters):
     assert false_alarms({"partner": ["human", "bot"] * 5, "cluster": clusters}, shape=0.6).item() < 0.05
+
+
+@pytest.mark.parametrize(("wide", "narrow"), [(3, 3), (5, 5), (4, 12), (12, 4)])
+def test_an_arm_with_three_times_the_spread_is_not_taken_for_an_effect(wide, narrow):
+    rng, table = np.random.default_rng(0), units(condition=list("a" * wide + "b" * narrow))
+    rates = np.vstack([rng.beta(2, 2, (wide, 10_000)), rng.beta(20, 20, (narrow, 10_000))])
+    assert 0.02 < (run_tests(comparisons_in(table), table, rates)["p"] < 0.05).mean() < 0.075
 
 
 def test_another_treatment_is_not_taken_for_this_one():

@@ -33,13 +33,18 @@ def population(mean):
     [
         ("ipd", {"effect": 0}),
         ("ipd", {"bots": "memory_one", "level": "experiential,descriptive"}),
-        ("network", {"bots": "avoid_punishment", "level": "minimal,descriptive", "outcome": "mutual_reward"}),
+        ("network", {"bots": "avoid_punishment", "level": "minimal,descriptive"}),
     ],
 )
 def test_with_no_effect_power_is_about_five_per_cent(game, settings):
     table = power_of(game, groups="6,12", rounds=20, studies=3000, **settings).power
     assert table["power"].tolist() == pytest.approx([0.05, 0.05], abs=0.015)
     assert table["assumed_effect"].tolist() == pytest.approx([0, 0], abs=0.01)
+
+
+def test_with_a_skewed_outcome_and_few_groups_the_test_errs_on_the_safe_side():
+    design = {"bots": "avoid_punishment", "level": "minimal,descriptive", "groups": "6,12", "rounds": 20}
+    assert power_of("network", outcome="mutual_reward", studies=3000, **design).power["power"].between(0.02, 0.05).all()
 
 
 @pytest.mark.parametrize("source", ["stated", "bots"])
@@ -50,7 +55,8 @@ def test_power_agrees_with_the_closed_form_for_a_t_test(source):
     for row in power_of(groups="5,10,20", rounds="15,40", studies=4000, **settings).power.itertuples():
         spread = np.sqrt(sd**2 + (0.47 * 0.53 - sd**2) / (2 * row.rounds))
         expected = TTestIndPower().power(0.06 / spread, row.groups, alpha=0.05)
-        assert row.power == pytest.approx(expected, abs=3.5 * row.se)
+        welchs_cost = 0.02 * (row.groups < 10)  # The closed form is for Student's test
+        assert expected - welchs_cost - 3.5 * row.se < row.power < expected + 3.5 * row.se
 
 
 def test_a_simulated_study_gets_the_test_and_the_pay_of_its_trace():

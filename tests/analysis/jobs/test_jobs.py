@@ -131,6 +131,11 @@ def test_results_of_other_work_are_not_reused_and_only_results_are_cleared(tmp_p
     assert [file.name for file in tmp_path.iterdir()] == ["notes.txt"]
 
 
+def test_work_that_cannot_be_described_still_runs(tmp_path):
+    with (tmp_path / "log").open("w") as log:
+        assert list(run_jobs(lambda task: log.write(task), ["ab", "c"], workers=1, checkpoint=tmp_path)) == [2, 1]
+
+
 def test_the_fingerprint_follows_a_researchers_code(tmp_path, monkeypatch):
     monkeypatch.setattr(registry, "_models", registry.all_models())
 
