@@ -8,7 +8,7 @@ from games.arrays import Floats, Ints
 from model_bots import COOPERATE, Level, Noise, Number, Observation, Option, certainly, softmax
 from model_bots.credit import NO_ACT, Learner
 
-_SENSITIVITY = Number("log odds for a lead of one payoff range", 5, 0, 1000, search=(0.1, 100), log=True)
+_SENSITIVITY = Number("log odds for a lead of one payoff range", 5, 0, 1000, search=(0.05, 1000), log=True, spread=0.5)
 
 
 class QLearning(Learner):

@@ -66,6 +66,9 @@ def _limits(fit: Fit, label: str, rows: pd.DataFrame) -> str:
     loose = [scale.name for scale, low, high in ends if is_loose(scale, low, high)]
     weak = rows["parameter"][rows["reliability"] < WEAK_RELIABILITY]
     text = f" The data hardly constrain {listing(loose)}." * bool(loose)
+    traded = rows["parameter"][rows["trades_off_with"] != ""]
+    if len(traded):
+        text += f" The estimates of {listing(traded)} trade off, so their separate intervals may be too narrow."
     return text + f" One player's choices say little about their own {listing(weak, 'or')}." * bool(len(weak))
 
 

@@ -13,7 +13,6 @@ from analysis.fitting import findings, parameter_section
 from analysis.fitting.candidates import BASELINES, STATED_LAPSE
 from analysis.fitting.comparison import BEST, WORSE
 from analysis.fitting.findings import counted, subjects
-from analysis.fitting.populations import PRIOR_PEOPLE
 from analysis.fitting.results import Fit
 from analysis.histories import game_of
 from analysis.reporting import GREY, Report, colour, listing, number, report_folder
@@ -174,9 +173,10 @@ def _methods(fit: Fit) -> list[str]:
     return [
         "Each model's free parameters were mapped from their search ranges to the real line by the logit, and taken to "
         "be multivariate normal over players, apart from those marked as shared. A population was fitted at each "
-        "level by stochastic EM with Metropolis steps, under weak priors: one on the covariance worth "
-        f"{PRIOR_PEOPLE:g} players, and a wide normal one around the defaults on the means. Intervals use the larger "
-        "of the linearised and the cluster-robust standard error, with a t distribution on the clusters less one. "
+        "level by parameter-expanded stochastic EM, as the posterior mode under weak priors: matrix F on the "
+        "covariance, and a wide normal one around the defaults on the means. Intervals use the largest "
+        "of the linearised, cluster-robust and outer-product standard errors, widened for Monte Carlo error, with a t "
+        "distribution on the clusters less one. "
         f"Models with internal noise were averaged over {AVERAGED_DRAWS} fixed Sobol draws of it.",
         f"Models were compared by cross-validation in {counted(fit.people['fold'].nunique(), 'fold')} (listed in "
         "held_out.csv). A held-out player's parameters were integrated over the population of the other folds by "

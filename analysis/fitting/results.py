@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from analysis.fitting.populations import PopulationFit
+from analysis.fitting.chains import PopulationFit
 from analysis.fitting.prediction import Predictions
 from analysis.fitting.space import SMALLEST_PROBABILITY, Space
 from analysis.fitting.stages import EVERYONE, Work
@@ -15,9 +15,11 @@ from model_bots.population import Population
 
 # The middle 80% of a normal distribution reaches this many SDs from its mean.
 _TENTH = 1.2816
+# Two parameters trade off if their errors correlate by more than this.
+TRADE_OFF = 0.8
 _PARAMETER_COLUMNS = [
     *("level", "condition", "people", "parameter", "median", "low", "high"),
-    *("tenth_percentile", "ninetieth_percentile", "reliability"),
+    *("tenth_percentile", "ninetieth_percentile", "reliability", "trades_off_with"),
 ]
 
 
@@ -85,13 +87,21 @@ def parameter_table(work: Work, fits: Mapping[tuple[str, str], PopulationFit]) -
             between = _TENTH * np.sqrt(distribution.covariance[index][index]) or np.nan
             offsets = np.array([0, -reach[index], reach[index], -between, between])
             values = scale.value(distribution.mean[index] + offsets)
-            rows.append((level, condition, distribution.people, scale.name, *values, fit.reliability[index]))
+            tied = np.abs(fit.error_correlations[index]) > TRADE_OFF
+            rivals = [
+                other.name for other, close in zip(work.space.scales, tied, strict=True) if close and other != scale
+            ]
+            rows.append(
+                (level, condition, distribution.people, scale.name, *values, fit.reliability[index], " ".join(rivals))
+            )
     return pd.DataFrame(rows, columns=_PARAMETER_COLUMNS).astype(
-        dict.fromkeys(_PARAMETER_COLUMNS[4:], float) | {"people": int}
+        dict.fromkeys(_PARAMETER_COLUMNS[4:-1], float) | {"people": int}
     )
 
 
 def population_of(work: Work, fits: Mapping[tuple[str, str], PopulationFit]) -> Population:
     levels = [sample.histories.level for sample in work.samples]
-    distributions = {level: fits[str(level), EVERYONE].distribution for level in levels}
+    distributions = {
+        level: fits[str(level), EVERYONE].distribution if fits else work.space.first_guess(level) for level in levels
+    }
     return work.space.population(work.samples[0].histories.games, distributions)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from analysis.fitting.chains import PopulationFit, Subset
 from analysis.fitting.individuals import fit_individuals
-from analysis.fitting.populations import PopulationFit, Subset, fit_populations
+from analysis.fitting.populations import fit_populations
 from analysis.fitting.prediction import Predictions, predict
 from analysis.fitting.space import Space
 from analysis.histories import Sample
@@ -60,6 +61,8 @@ def held_out(work: Work) -> list[Predictions]:
 
 def populations(work: Work) -> dict[tuple[str, str], PopulationFit]:
     """By (level, condition): each level, all levels together, and each condition over all levels."""
+    if not work.space.size:
+        return {}
     people = work.people
     groups = {(level, EVERYONE): people["level"] == level for level in people["level"].unique()}
     fits = dict(zip(groups, work.fit(list(groups.values()), _NOISY_CHAINS if work.is_noisy else _CHAINS), strict=True))
@@ -67,7 +70,7 @@ def populations(work: Work) -> dict[tuple[str, str], PopulationFit]:
     if people["condition"].nunique() > 1:
         level = EVERYONE if len(groups) > 1 else people["level"].iloc[0]
         others |= {(level, name): people["condition"] == name for name in sorted(people["condition"].unique())}
-    return dict(zip(others, work.fit(list(others.values())), strict=True)) | fits if work.space.size else fits
+    return dict(zip(others, work.fit(list(others.values())), strict=True)) | fits
 
 
 def individuals(work: Work) -> pd.DataFrame:

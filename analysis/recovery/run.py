@@ -167,7 +167,7 @@ def _run(study: _Study) -> Sequence[pd.DataFrame]:
     first_rows = samples[0].rows[0]
     keys = seat_keys(design.seed, first_rows // (len(trace) // design.groups), first_rows % len(design.bots))
     true_values = bot.seat_values(level, keys)
-    estimates = space.values(fits[str(level), stages.EVERYONE].posterior_means)
+    estimates = space.values(fits[str(level), stages.EVERYONE].posterior_means) if fits else {}
     names = [scale.name for scale, own in zip(space.scales, space.personal, strict=True) if own]
     persons = pd.DataFrame(
         {

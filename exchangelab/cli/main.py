@@ -1,5 +1,6 @@
 """The `exchangelab` command."""
 
+import io
 import sys
 
 import typer
@@ -18,6 +19,8 @@ for module in (lab, models, pilot, replicate, fit, strategies, recover, power):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A Windows pipe has no minus sign, for one.
+        sys.stdout.reconfigure(errors="replace")
     try:
         app()
     except (InputError, OSError) as error:

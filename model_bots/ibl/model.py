@@ -29,8 +29,8 @@ class IBL(Learner):
     free: ClassVar[tuple[str, ...]] = ("decay", "noise", "inertia", "lapse")
     keeps = ("mean_gap",)  # And the memory, which is no array.
 
-    decay = Number("how fast an instance fades (d)", 0.5, 0, 20, search=(0.05, 10), log=True)
-    noise = Number("size of the activation noise (σ)", 0.25, 0, 10, search=(0.05, 5), log=True)
+    decay = Number("how fast an instance fades (d)", 0.5, 0, 20, search=(0.02, 20), log=True, spread=0.7)
+    noise = Number("size of the activation noise (σ)", 0.25, 0, 10, search=(0.01, 10), log=True, spread=0.7)
     distribution = Option("of the noise: SD σ, or scale σ as in PyIBL", ("gaussian", "logistic"))
     temperature = Number("of retrieval; 0 means σ√2", 0, 0, 20, search=(0.4, 10), log=True)
     optimism = Number(

@@ -83,7 +83,9 @@ class Softmax(IBL):
     preset = {"noise": 0, "temperature": 1}
     free = ("decay", "sensitivity", "inertia")
 
-    sensitivity = Number("log odds for a lead of one payoff range", 5, 0, 1000, search=(0.1, 100), log=True)
+    sensitivity = Number(
+        "log odds for a lead of one payoff range", 5, 0, 1000, search=(0.05, 1000), log=True, spread=0.5
+    )
 
     def deliberate(self, noise: Noise) -> Floats:
         return softmax(self.memory.blended(self.care) * (self.sensitivity / self.span))

@@ -5,10 +5,11 @@ import statsmodels.api as sm
 from scipy import integrate, special, stats
 
 from analysis.fitting import fit, stages
+from analysis.fitting.chains import Subset
 from analysis.fitting.comparison import clustered_mean
 from analysis.fitting.folds import given_folds, random_folds
 from analysis.fitting.individuals import fit_individuals
-from analysis.fitting.populations import Subset, fit_populations
+from analysis.fitting.populations import fit_populations
 from analysis.fitting.prediction import predict
 from analysis.fitting.report import fit_report
 from analysis.fitting.run import with_folds
@@ -81,7 +82,7 @@ def test_an_estimate_on_a_bound_is_flagged_and_the_criteria_follow_their_formula
 def test_a_shared_parameter_and_its_error_agree_with_statsmodels():
     trace = pilot("ipd", bots=LOGISTIC.replace(")", ",echo=0.5)"), groups=40, rounds=50, seed=2)
     space = space_of(LOGISTIC.replace(")", ",first=0,cc=2.5,cd=-0.5,dc=-0.5,dd=-1.5)"))
-    [found] = fit_populations(space, [sample_of(trace).histories], [Subset(np.arange(80), np.arange(80))], 0)
+    [found] = fit_populations(space, [sample_of(trace).histories], [Subset(np.arange(80), np.arange(80), 640)], 0)
     moves, columns = logistic_design(trace)
     offset = columns.drop(columns="echo") @ [0, 2.5, -0.5, -0.5, -1.5]
     expected = sm.GLM(moves, columns["echo"], sm.families.Binomial(), offset=offset).fit()
@@ -154,7 +155,7 @@ def test_population_intervals_cover_the_truth():
     sample = sample_of(trace)
     clusters = pd.factorize(sample.people["cluster"])[0]
     studies = [np.flatnonzero(clusters % 60 == study) for study in range(60)]
-    fits = fit_populations(space, [sample.histories], [Subset(each, clusters[each]) for each in studies], 0)
+    fits = fit_populations(space, [sample.histories], [Subset(each, clusters[each], 120) for each in studies], 0)
     covered = [np.abs(each.distribution.mean - mean) < stats.t.ppf(0.975, 14) * each.standard_errors for each in fits]
     assert 0.92 <= np.mean(covered) <= 0.995
 
