@@ -60,7 +60,7 @@ class Feed:
             early = "status_ended_early" if groups else "status_not_seated"
             return "done", "status_done" if person.ending == COMPLETED else early
         if not groups:
-            return "lobby", "lobby"
+            return "starting", "lobby"
         if self._session.setup.paused:
             return "wait", "status_paused"
         group = groups[-1]

@@ -112,7 +112,7 @@ class Screen(ABC):
             )
         return html(
             '{picture}<section class="card controls"><p id="notice" role="status"></p><div id="clock"></div>'
-            '<div class="options" role="group" aria-labelledby="notice">{buttons}</div></section>'
+            '<div class="options">{buttons}</div></section>'
             '<section class="card latest"><h2>{latest}<span id="note"></span></h2>'
             '<div id="tiles" aria-live="polite">{tiles}</div></section>'
             '<section class="card past"><h2>{past}</h2><table><thead><tr>{heads}</tr></thead>'

@@ -19,6 +19,7 @@ BUILT_IN = Path(__file__).parent / "template" / "wording.toml"
 QUESTIONS, CHECKS = "questions", "checks"
 # The long texts of the pages may use any of these. Other texts may use what their built-in wording does.
 PAGE_FACTS = {"fee", "endowment", "points_per_unit", "unit", "rounds", "matches", "seconds", "misses", "stop_chance"}
+_PAYOFF_FACTS = {"first_first", "first_second", "second_first", "second_second"}
 _PAGE_TEXTS = ("consent", "instructions", "debrief", CHECKS)
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _LEVELS = [str(level) for level in Level]
@@ -144,6 +145,8 @@ def _check_questions(table: str, entries: Any) -> None:
         except ValidationError as error:
             fault = error.errors()[0]
             raise InputError(f"{'.'.join([table, name, *map(str, fault['loc'])])}: {fault['msg']}.") from None
+        if question.level not in _LEVELS[Level.DESCRIPTIVE :] and set(_placeholders(entry)) & _PAYOFF_FACTS:
+            raise InputError(f'{table}.{name} shows payoffs, so it needs level = "descriptive".')
         if not re.fullmatch(r"\w+", name) or (question.answer is None) == (table == CHECKS):
             raise InputError(
                 f"{table}.{name} needs a name of letters, digits and underscores. Checks need an `answer`; "

@@ -44,7 +44,8 @@ def withdraw(session: Session, person: Person) -> None:
     if session.current_group(person):
         raise InputError("This participant's group is still playing. End it, or wait for it to end, first.")
     session.end(person, LEFT_LOBBY if person.pool is None else DROPOUT)
-    person.withdrawn, person.label, person.identity, person.answers, person.attempts = True, "", "", {}, 0
+    person.withdrawn, person.label, person.identity = True, "", ""
+    person.answers, person.ticked, person.attempts = {}, {}, 0
     for group in session.groups_of(person):
         group.seats[person.seat].response_ms = None
         session.save(group)

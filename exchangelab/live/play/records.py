@@ -49,6 +49,7 @@ class Person:
     layout: list[int] = field(default_factory=list)  # The action of each button
     identity: str = ""
     attempts: int = 0
+    ticked: dict[str, str] = field(default_factory=dict)  # In the last attempt at the check
     passed: bool = False
     token: str = ""  # Opens the person's socket
     arrived: float | None = None

@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl, urlencode
 
 from pydantic import ValidationError
 from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
 from starlette.responses import PlainTextResponse
 from starlette.routing import Mount, Route, Router, WebSocketRoute
 from starlette.staticfiles import StaticFiles
@@ -50,6 +51,8 @@ class Front:
         if scope["path"].startswith("/lab/"):
             try:
                 return await self._own(scope, receive, send)
+            except HTTPException as error:
+                return await PlainTextResponse(error.detail, error.status_code)(scope, receive, send)
             except (InputError, ValidationError) as error:
                 return await PlainTextResponse(str(error), 400)(scope, receive, send)
         if not _read_label(scope) or (scope["path"] == "/SaveDB" and not under_devserver()):

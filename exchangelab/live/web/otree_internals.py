@@ -189,7 +189,8 @@ class FormPage(Page):
 
     def post(self) -> Response:
         if self._is_displayed() and not self.accept(self._form_data):
-            return self.get()
+            # Not the page itself, or the Back button would later offer to send the form again.
+            return self._redirect_to_page_the_user_should_be_on()
         self._form_data: FormData = FormData()
         return super().post()
 

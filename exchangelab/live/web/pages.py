@@ -37,7 +37,6 @@ class LabPage(otree.FormPage):
     """Its subclasses' names are in the address bar, so they say nothing of the game or the level."""
 
     template_name = "lab/page.html"
-    posted: Mapping[str, Any] | None = None
 
     def shown(self, session: Session, person: Person) -> bool:
         return not person.ending
@@ -68,7 +67,6 @@ class LabPage(otree.FormPage):
             return self.content(session, person, Texts(session, person))
 
     def accept(self, form: Mapping[str, Any]) -> bool:
-        self.posted = form
         with self._record() as (session, person):
             session.save(person)
             return self.submit(session, person, form)
@@ -98,8 +96,8 @@ class Instructions(LabPage):
 
 class Check(LabPage):
     def content(self, session: Session, person: Person, texts: Texts) -> dict[str, Any]:
-        words, form = texts.words, self.posted or {}
-        wrong = [] if self.posted is None else self._wrong(texts.checks(), form)
+        words, form = texts.words, person.ticked
+        wrong = self._wrong(texts.checks(), form) if form else []
         reminder = html(
             "<details{}><summary>{}</summary>{}</details>",
             *(Markup(" open" * bool(wrong)), words.text("check_reminder"), texts.instructions()),
@@ -111,7 +109,8 @@ class Check(LabPage):
 
     def submit(self, session: Session, person: Person, form: Mapping[str, Any]) -> bool:
         checks = Texts(session, person).checks()
-        person.attempts += any(_answer(name, check, form) for name, check in checks.items())
+        person.ticked = {f"q_{name}": form[f"q_{name}"] for name, check in checks.items() if _answer(name, check, form)}
+        person.attempts += bool(person.ticked)
         person.passed = not self._wrong(checks, form)
         return person.passed
 

@@ -11,7 +11,7 @@
   const QUIET_MS = 10000, ANSWER_MS = 5000;
   const FINAL_CLOSE_CODES = [4001, 4002];
 
-  let socket, watchdog, state = { phase: "lobby" }, results = [];
+  let socket, watchdog, state = { phase: "starting" }, results = [];
   let pending = null, clicked = -Infinity, deadline = null, retries = 0;
 
   function connect() {

@@ -1,0 +1,1 @@
+"""The live lab against plain oTree. Run `python -m benchmarks.live`."""

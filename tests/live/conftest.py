@@ -1,0 +1,30 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.live.harness import Server
+
+OWN_FILES = Path(__file__).parent / "own_study"
+OWN_DESIGN = """
+PARTICIPANT_FIELDS = ["age"]
+SESSION_CONFIGS += [
+    design("with_own_apps", "Own", IPD, app_sequence=["before", "ipd_hsi", "after"], own_settings=["gift"], gift=100)
+]
+"""
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One server for many tests, on the ready-made study with a researcher's own apps, models and wording added."""
+    server = Server(tmp_path_factory.mktemp("live") / "study")
+    shutil.copytree(OWN_FILES, server.folder, dirs_exist_ok=True)
+    with (server.folder / "settings.py").open("a", encoding="utf-8") as settings:
+        settings.write(OWN_DESIGN)
+    with server:
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def _no_database_server(monkeypatch):
+    monkeypatch.delenv("DATABASE_URL", raising=False)

@@ -1,0 +1,102 @@
+"""The lab in one process, on a clock that the test moves: no oTree and no sockets."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+
+from exchangelab.live.exports import table_parts
+from exchangelab.live.lab import Lab
+from exchangelab.live.play.design import APPS
+from exchangelab.live.play.records import STUDY, Person
+from exchangelab.live.preparation import prepare
+from exchangelab.live.store import IN_MEMORY, Store
+from games.trace import as_trace
+
+CODE = "session1"
+NO_FILES = Path(__file__).parent / "no such folder"
+
+
+class Tab:
+    def __init__(self, tabletop, token):
+        self.tabletop, self.token, self.results = tabletop, token, {}
+        self.connect()
+
+    def connect(self):
+        self.closed = None
+        self.line = self.tabletop.lab.connect(CODE, self.token, self._hear, self._close)
+
+    def _hear(self, text):
+        self.state = json.loads(text)
+        self.results |= {result["step"]: result for result in self.state.get("results", ())}
+
+    def _close(self, code):
+        self.closed = code
+
+    @property
+    def person(self):
+        return self.tabletop.session.people[self.line.person.number]
+
+    def send(self, **message):
+        self.tabletop.lab.receive(self.line, json.dumps(message))
+        self.tabletop.lab.commit()
+
+    def choose(self, button=0):
+        self.send(do="choose", block=self.state.get("block", 1), round=self.state.get("round", 1), button=button)
+
+
+class Tabletop:
+    def __init__(self, game="ipd", url=IN_MEMORY, folder=NO_FILES, **settings):
+        self.now, self.tabs = 1.8e9, []
+        self.lab = Lab(Store(url), lambda: self.now)
+        usual = {"app_sequence": [APPS[game]], "rounds": 3, "pacing": 0, "seed": 1, "bot": "repeat_last"}
+        self.lab.create(prepare(usual | settings, folder, CODE, STUDY, self.now))
+
+    @property
+    def session(self):
+        return self.lab.load(CODE)
+
+    def arrive(self, count=1):
+        for _ in range(count):
+            with self.lab.open(CODE) as session:
+                number = len(session.people) + 1
+                person = session.people[number] = Person(number, label=f"id{number}")
+                session.admit(person, self.now)
+                token = self.lab.issue_token(session, person)
+            self.tabs.append(Tab(self, token))
+            self.wait(0.001)
+        return self.tabs[-count:]
+
+    def wait(self, seconds):
+        self.now += seconds
+        self.lab.tick()
+
+    def control(self, action, *arguments):
+        with self.lab.open(CODE) as session:
+            action(session, *arguments)
+
+    def restart(self, down_for=0):
+        self.now += down_for
+        self.lab = Lab(self.lab.store, lambda: self.now)
+        self.lab.resume()
+        for tab in self.tabs:
+            tab.connect()
+
+    def play_out(self, tabs=None):
+        tabs = self.tabs if tabs is None else tabs
+        for step in range(3000):
+            if all(tab.state["phase"] == "done" for tab in tabs):
+                return
+            for tab in tabs:
+                if tab.state["phase"] == "choose":
+                    tab.choose(step % 2)
+                elif tab.state["phase"] == "away":
+                    tab.send(do="back")
+                elif tab.state.get("may_leave"):
+                    tab.send(do="leave")
+            self.wait(5)
+        raise AssertionError("the session never ends")
+
+    def table(self, name="trace"):
+        table = pd.concat(table_parts(self.lab.store, name, [CODE]), ignore_index=True)
+        return as_trace(table) if name == "trace" else table

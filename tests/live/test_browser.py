@@ -1,0 +1,295 @@
+"""Both games in Chromium, against a real server."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from games.catalogue import make_game
+from games.levels import Level
+from model_bots.population import Distribution, Population, Scale
+from tests.live.harness import environment, eventually
+
+# Amounts that nothing else in a page could be taken for.
+TELLTALE = {
+    "ipd": "T=73119,R=35327,P=-17943,S=-94751",
+    "network": "AB=11003/12007,AC=13009/14011,BA=15013/16017,BD=17021/18023,"
+    "CA=19027/21031,CD=22033/23039,DB=24043/25049,DC=26053/27059",
+}
+NEVER = r"cooperat|defect|punish|reward|dilemma|prisoner|\bipd|network|exchange|saint|\bibl|\bbots?\b|" + "|".join(
+    map(str, Level)
+)
+FIRST_SAID_AT = {
+    Level.MINIMAL: r"\b(others?|another|partners?|participants?|players?|opponents?|match(ed)?|program|person|lobby)\b",
+    Level.EXPERIENTIAL: r"their points<|neighbou?r|\bg[ai]ve\b|\btook\b|take from",
+    Level.DESCRIPTIVE: r'matrix|diagram|class="(grid|drawing)"|data-part="',
+    Level.CULTURAL: r"\b(blue|orange|identity|groups?)\b",
+}
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def new_page(browser):
+    contexts, errors = [], []
+
+    def new_page(**options):
+        contexts.append(browser.new_context(**options))
+        contexts[-1].set_default_timeout(20_000)
+        contexts[-1].on("weberror", lambda error: errors.append(error.error))
+        return contexts[-1].new_page()
+
+    yield new_page
+    for context in contexts:
+        context.close()
+    assert not errors
+
+
+def go_on(page):
+    with page.expect_navigation():
+        page.locator("button.primary:visible").click()
+
+
+def walk_to_game(page, link):
+    """Agree, and find the right answers to the check by trial."""
+    page.goto(link)
+    for attempt in range(12):
+        if "/Task/" in page.url:
+            return page
+        for question in page.locator("fieldset").all():
+            if not question.locator(":checked").count() or question.locator(".error").count():
+                question.locator("input").nth(max(0, attempt - 2)).check()
+        go_on(page)
+    raise AssertionError(f"stuck at {page.url}")
+
+
+def press(page, button):
+    page.locator(".option").nth(button).click()
+
+
+def await_round(page, number):
+    expect(page.locator("#task")).to_have_attribute("data-step", str(number))
+
+
+def number(text):
+    return float(text.replace("−", "-"))
+
+
+def latest(page):
+    """The move and the points in each of the last round's tiles."""
+    cells = page.locator("#tiles .cell").all()
+    return [(cell.locator(".move").inner_text(), number(cell.locator(".points").inner_text())) for cell in cells]
+
+
+def record_traffic(page):
+    traffic = []
+
+    def keep(response):
+        traffic.extend([str(response.headers), response.text() if response.status == 200 else ""])
+
+    def listen(socket):
+        traffic.append(socket.url)
+        socket.on("framereceived", lambda frame: traffic.append(str(json.loads(frame))))
+
+    page.on("response", keep)
+    page.on("request", lambda request: traffic.append(request.url))
+    page.on("websocket", listen)
+    return traffic
+
+
+@pytest.mark.parametrize("level", Level)
+@pytest.mark.parametrize("game", ["ipd", "network"])
+def test_a_game_plays_through_and_no_traffic_holds_what_its_level_hides(server, new_page, game, level):
+    rules = make_game(game, TELLTALE[game])
+    seats = ["human"] + ["saint"] * (len(rules.seats) - 1)
+    session = server.session(f"{game}_{level}", 1, seats=seats, payoffs=rules.text, rounds=2, endowment=5)
+    page = new_page()
+    traffic = record_traffic(page)
+    walk_to_game(page, session.link)
+    for round in (1, 2):
+        press(page, round - 1)
+        await_round(page, round)
+    page.reload()
+    go_on(page)
+    assert "/Questions/" in page.url
+    assert ("matched with a person" in page.content()) == (level >= Level.MINIMAL)
+    heard = "\n".join(traffic)
+    go_on(page)
+    assert "made by a computer program" in page.inner_text("main")
+
+    assert all(part in heard for part in ("Instructions", "new WebSocket", ".option", "'phase': 'choose'"))
+    assert not re.findall(NEVER, heard, re.IGNORECASE)
+    for lowest, words in FIRST_SAID_AT.items():
+        found = re.search(words, heard, re.IGNORECASE)
+        assert bool(found) == (level >= lowest), (lowest, found)
+
+    trace = session.table()
+    own = trace["payoff"][trace["seat"] == "A"]
+    amounts = set(map(float, re.findall(r"\d{5}", rules.text)))
+    allowed = {*own, *own.cumsum()}
+    if level >= Level.EXPERIENTIAL:
+        allowed |= set(trace["payoff"][trace["seat"].isin(["B", "C"])]) | ({15013, 19027} & amounts)
+    if level >= Level.DESCRIPTIVE:
+        allowed |= amounts
+    telltale = amounts | {points for points in trace["payoff"].abs() if points > 9999}
+    assert set(map(float, re.findall(r"\b\d{5}\b", heard))) & telltale == set(map(abs, allowed)) & telltale
+
+
+def test_both_games_are_played_exported_checked_against_the_screens_and_fitted(server, new_page, tmp_path):
+    def command(*arguments):
+        line = [sys.executable, "-m", "exchangelab", *map(str, arguments)]
+        done = subprocess.run(line, cwd=tmp_path, env=environment(), capture_output=True, text=True)
+        assert not done.returncode, done.stderr
+
+    for game, seats, groups in (("ipd", "human,ibl", 2), ("network", "human,human,ibl,identity", 2)):
+        people = seats.count("human") * groups  # Two groups, so that `fit` has one to hold out
+        session = server.session(f"{game}_descriptive", people, seats=seats, rounds=5)
+        pages = [walk_to_game(new_page(), session.link) for _ in range(people)]
+        screens, loads = [[] for _ in pages], []
+        for page in pages:
+            page.on("framenavigated", lambda frame, loads=loads: loads.append(frame))
+        for round in range(1, 6):
+            buttons = [(round * round + index) % 3 % (2 if game == "ipd" else 4) for index in range(people)]
+            for page, button in zip(pages, buttons, strict=True):
+                expect(page.locator(".option").first).to_be_enabled()
+                page.keyboard.press(str(button + 1)) if round % 2 else press(page, button)
+            for page, screen, button in zip(pages, screens, buttons, strict=True):
+                await_round(page, round)
+                screen.append((button, latest(page)))
+        assert not loads
+
+        command("export", server.folder, "--session", session.code, "--out", f"{game}.csv")
+        trace = pd.read_csv(tmp_path / f"{game}.csv", keep_default_na=False)
+        for index, (page, screen) in enumerate(zip(pages, screens, strict=True)):
+            rows = trace[trace["participant"] == f"{session.code}-p{index + 1}"]
+            for row, (button, tiles) in zip(rows.itertuples(), screen, strict=True):
+                table = trace[(trace["group"] == row.group) & (trace["round"] == row.round)].set_index("seat")
+                assert_screen_shows(row, table, button, tiles)
+            assert number(page.inner_text("#total")) == rows["payoff"].sum()
+            go_on(page)
+            go_on(page)
+            assert f"${session.table('payments')['total'][index]:.2f}" in page.inner_text(".receipt")
+
+        command("fit", f"{game}.csv", "--models", "repeat_last", "--effort", "0.2", "--workers", 1, "--out", game)
+        predictions = pd.read_csv(tmp_path / game / "predictions.csv")
+        assert (predictions["model"] == "repeat_last").sum() == 5 * people
+
+
+def assert_screen_shows(row, table, button, tiles):
+    layout = row.layout.split(",")
+    assert layout[button] == f"{row.action} {row.target}".strip()
+    if row.game == "ipd":
+        other = table.drop(row.seat).iloc[0]
+        names = dict(zip(layout, ["Circle", "Square"], strict=True))
+        assert tiles == [(names[row.action], row.payoff), (names[other.action], other.payoff)]
+        return
+    left, right = (meaning[-1] for meaning in layout[:2])
+    verb = "Gave to" if row.action == "reward" else "Took from"
+    assert tiles[0] == (f"{verb} {'K' if row.target == left else 'M'}", row.payoff)
+    for (move, points), seat in zip(tiles[1:], (left, right), strict=True):
+        other = table.loc[seat]
+        give, take = re.search(rf"{seat}{row.seat}=(\d+)/(\d+)", row.payoffs).groups()
+        said = f"Gave you {give}" if other.action == "reward" else f"Took {take} from you"
+        assert (move, points) == (said if other.target == row.seat else "Turned elsewhere", other.payoff)
+
+
+def test_fitted_bots_take_seats_fill_the_lobby_and_stand_in_though_their_file_changes(server, new_page):
+    scale = Scale(name="stay", low=0, high=1)
+    levels = {"descriptive": Distribution(people=9, mean=[0], covariance=[[1]])}
+    file = server.folder / "population.json"
+    Population(model="repeat_last", game="network", payoffs=[], fixed={}, scales=[scale], levels=levels).save(file)
+    settings = {"seats": "human,human,fitted,fitted", "bot": "fitted", "population": file.name, "lobby_seconds": 0}
+    assert "cannot play network at minimal" in server.try_session("network_minimal", 1, **settings).text
+    session = server.session("network_descriptive", 1, rounds=2, choice_seconds=3, **settings)
+    file.write_text("no longer a population")
+
+    page = walk_to_game(new_page(has_touch=True, viewport={"width": 360, "height": 740}), session.link)
+    page.locator(".option").first.tap()
+    expect(page.locator("#clock")).to_contain_text("s left")
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    await_round(page, 2)
+    expect(page.locator("#note")).to_have_text("Chosen for you")
+    last = session.table().tail(4)
+    assert sorted(last["controller"]) == ["bot", "bot", "bot", "timeout"]
+    assert set(last["model"]) == {"repeat_last"}
+    assert len({float(re.search(r"stay=([\d.]+)", text)[1]) for text in last["parameters"]}) == 4
+
+
+def test_refresh_back_two_tabs_double_click_a_dead_line_and_a_wrong_clock(server, new_page):
+    session = server.session(people=1, seats="human,saint", rounds=6, choice_seconds=300)
+    page, lines = new_page(), []
+
+    def relay(socket):
+        upstream = socket.connect_to_server()
+        lines.append(socket)
+        socket.on_message(lambda message: None if socket in dead else upstream.send(message))
+
+    dead = []
+    page.route_web_socket(re.compile("/lab/socket/"), relay)
+    page.clock.install(time="1999-01-01")
+    walk_to_game(page, session.link)
+    page.locator(".option").first.dblclick(delay=30)
+    await_round(page, 1)
+    page.reload()
+    press(page, 1)
+    await_round(page, 2)
+    page.go_back()
+    assert "/Task/" in page.url
+    press(page, 0)
+    await_round(page, 3)
+
+    second = page.context.new_page()
+    second.goto(session.link)
+    press(second, 1)
+    await_round(page, 4)
+    assert latest(page) == latest(second)
+    second.close()
+
+    page.clock.set_system_time("2099-01-01")
+    dead += lines
+    press(page, 0)
+    page.clock.run_for(6000)
+    await_round(page, 5)
+    press(page, 1)
+    await_round(page, 6)
+
+    rows = session.table().query("seat == 'A'")
+    assert [row.layout.split(",").index(row.action) for row in rows.itertuples()] == [0, 1, 0, 1, 0, 1]
+    assert rows["response_ms"].between(0, 120_000).all()
+
+
+def test_the_monitor_shows_and_controls_a_session_and_the_export_page_gives_the_trace(server, new_page):
+    session = server.session(rounds=10, choice_seconds=300)
+    first, second = session.players(2)
+    first.choose(1)
+    page = new_page()
+    page.context.add_cookies([{"name": "session", "value": server.admin().cookies["session"], "url": server.url}])
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.goto(f"{server.url}/AdminReport/{session.code}")
+    expect(page.locator(".seat.choosing, .seat.holding")).to_contain_text("P2")
+    page.get_by_role("button", name="Pause").click()
+    eventually(lambda: "paused" in second.until(phase="wait")["notice"])
+    page.get_by_role("button", name="Resume").click()
+    second.until(phase="choose")
+    page.locator(".seat", has_text="P2").get_by_role("button", name="To bot").click()
+    first.until(round=2)
+    expect(page.locator("#curves polyline")).to_have_count(2)
+    page.get_by_role("button", name="End group").click()
+    first.until(phase="done")
+
+    page.goto(f"{server.url}/ExportIndex")
+    with page.expect_download() as download:
+        page.click("#app-ipd_hsi-custom_export")
+    trace = pd.read_csv(download.value.path())
+    assert set(trace["game"]) == {"ipd"}
+    assert sorted(trace["controller"][trace["session"] == session.code]) == ["bot", "human"]

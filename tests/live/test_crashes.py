@@ -1,0 +1,152 @@
+"""`kill -9` at random moments of a live pilot, while the admin's pages are in use."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from pathlib import Path
+from random import Random
+from threading import Event
+
+import psycopg2
+import pytest
+import requests
+from websockets.exceptions import WebSocketException
+
+from analysis.pilot import pilot
+from exchangelab.live.pilot import ModelClient, open_pilot, play
+from exchangelab.live.study import Study
+from model_bots.spec import parse_specs
+from tests.live.harness import LiveSession, Server, eventually, free_port
+
+KILLS, GROUPS, SEED, BOT = 20, 3, 5, "repeat_last"
+# One design, with a model that needs no compiling, makes each restart quick.
+SETTINGS = f'SESSION_CONFIGS = [design("ipd_descriptive", "Dilemma", IPD, bot="{BOT}")]\n'
+
+
+@pytest.fixture
+def postgresql():
+    initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+    assert initdb, "these tests need PostgreSQL's server programs"
+    # PostgreSQL will not run as root, and another user cannot enter pytest's own temporary folder.
+    with tempfile.TemporaryDirectory() as folder:
+        who = {"cwd": folder, "user": "nobody" if os.geteuid() == 0 else None}
+        if who["user"]:
+            shutil.chown(folder, who["user"])
+        subprocess.run([initdb, "-D", "data", "-U", "lab", "-A", "trust", "-N"], check=True, capture_output=True, **who)
+        port = free_port()
+        options = ["-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
+        process = subprocess.Popen([Path(initdb).with_name("postgres"), *options], stderr=subprocess.DEVNULL, **who)
+        url = f"postgresql://lab@127.0.0.1:{port}/postgres"
+
+        def answers():
+            with suppress(psycopg2.OperationalError), closing(psycopg2.connect(url)):
+                return True
+
+        try:
+            eventually(answers)
+            yield url
+        finally:
+            process.send_signal(2)
+            process.wait()
+
+
+class Witness(ModelClient):
+    """Also notes the last round for which its choice was acknowledged."""
+
+    acknowledged = 0
+    place = None
+
+    def answer(self, state):
+        if "pilot" in state:
+            self.place = state["pilot"]["table"], state["pilot"]["seat"]
+        if "round" in state:
+            reached = state["round"] - ("chosen" not in state)
+            assert reached >= self.acknowledged, "a round was asked for again"
+            self.acknowledged = reached
+        return super().answer(state)
+
+
+def use_the_admin(server, code, stop, created):
+    while not stop.is_set():
+        try:
+            admin, creator, exporter = server.admin(), *map(server.admin_socket, ("/create_session", "/export"))
+            creator.send({"session_config": "ipd_descriptive", "num_participants": "4"})
+            exporter.send({})
+            for path in (f"/session_data/{code}", f"/lab/admin/session/{code}", "/lab/admin/export/payments.csv"):
+                assert admin.get(server.url + path).ok
+            while (reply := creator.next()) and "session_url" not in reply:
+                assert "error" not in reply, reply
+            created += [reply["session_url"]] if reply else []
+            creator.close()
+            exporter.close()
+        except (requests.RequestException, WebSocketException, OSError, EOFError):
+            time.sleep(0.05)
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+def test_twenty_kills_lose_no_acknowledged_choice_and_repeat_no_round(database, tmp_path, request, monkeypatch):
+    env = {"DATABASE_URL": request.getfixturevalue("postgresql")} if database == "postgresql" else {}
+    for name, value in env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr("exchangelab.live.pilot.GIVE_UP_SECONDS", 60)
+    server, random = Server(tmp_path / "study", **env), Random(database)
+    with (server.folder / "settings.py").open("a") as settings:
+        settings.write(SETTINGS)
+    study, stop, created = Study(server.folder), Event(), []
+    clients = [Witness("ipd", parse_specs(BOT) * 2, SEED) for _ in range(2 * GROUPS)]
+
+    with ThreadPoolExecutor(2) as threads, server, closing(study.existing_store()) as store:
+        # Nobody in this session ever reconnects, so only deadlines that are re-armed can move it on.
+        silent = server.session(people=1, seats=f"human,{BOT}", rounds=5000, choice_seconds=0.05, misses=5000)
+        silent.players(1)[0].until(phase="choose")
+        design = {"seats": BOT, "bot": BOT, "rounds": 10_000, "seed": SEED, "pacing": 0}
+        code, urls = open_pilot(study, "ipd", design, len(clients))
+
+        async def play_all():
+            await asyncio.gather(*map(play, urls, clients))
+
+        playing = threads.submit(asyncio.run, play_all())
+        admin = threads.submit(use_the_admin, server, code, stop, created)
+
+        def progress():
+            return [store.ledger(silent.code).groups[0].played, *(client.acknowledged for client in clients)]
+
+        def play_goes_on():
+            before = progress()
+            eventually(lambda: all(now > then for now, then in zip(progress(), before, strict=True)))
+
+        try:
+            for _ in range(KILLS):
+                play_goes_on()
+                time.sleep(random.uniform(0, 0.3))
+                server.kill()
+                groups = store.ledger(code).groups
+                for client in clients:
+                    group = groups[client.place[0]]
+                    assert group.played + (group.seats[client.place[1]].choice is not None) >= client.acknowledged
+                server.start()
+            play_goes_on()
+            eventually(lambda: created)
+        finally:
+            stop.set()
+        admin.result()
+        session = LiveSession(server, code, None)
+        for group in range(GROUPS):
+            assert session.control("end_group", group).ok
+        playing.result()
+        http = server.admin()
+        assert all(http.get(server.url + path).ok for path in created)
+        stored = session.table()
+
+    assert study.database_file.exists() == (database == "sqlite")
+    key, moves = ["group", "round", "seat"], ["group", "round", "seat", "action", "payoff", "controller"]
+    seen = sorted(tuple(row[name] for name in moves) for client in clients for row in client.rows(code))
+    assert sorted(stored[moves].itertuples(index=False, name=None)) == seen
+    assert not stored.duplicated(key).any()
+    undisturbed = pilot("ipd", bots=BOT, groups=GROUPS, rounds=int(stored["round"].max()), seed=SEED)
+    assert set(seen) <= set(undisturbed[moves].itertuples(index=False, name=None))

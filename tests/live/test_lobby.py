@@ -1,0 +1,109 @@
+"""Who plays, with whom, and under which treatment."""
+
+from collections import Counter
+from random import Random
+from statistics import mean
+
+import pytest
+
+from exchangelab.live.play import controls
+from exchangelab.live.play.design import Design
+from games.network import CONDITIONS
+from tests.live.tabletop import Tabletop
+
+
+def seats_of(lab):
+    lab.play_out()
+    trace = lab.table().astype({"participant": str, "identity": str, "seat": str})
+    return trace[trace["round"] == 1]
+
+
+def test_levels_and_conditions_are_balanced_and_their_order_is_random():
+    orders = set()
+    for seed in (1, 2):
+        lab = Tabletop("network", level="nonsocial,descriptive", condition="all", rounds=1, seed=seed)
+        lab.arrive(64)
+        groups = seats_of(lab).drop_duplicates("group")
+        cells = list(zip(groups["level"], groups["condition"], strict=True))
+        assert sorted(cells) == sorted((level, c) for level in ("nonsocial", "descriptive") for c in CONDITIONS)
+        orders.add(tuple(cells))
+    assert len(orders) == 2
+
+
+@pytest.mark.parametrize(("game", "layouts"), [("ipd", 2), ("network", 4)])
+def test_button_layouts_are_counterbalanced_and_seats_do_not_follow_arrival(game, layouts):
+    lab = Tabletop(game)
+    people = [tab.person for tab in lab.arrive(40)]
+    assert list(Counter(tuple(person.layout) for person in people).values()) == [40 // layouts] * layouts
+    assert len({person.seat for person in people[::layouts]}) > 1
+
+
+@pytest.mark.parametrize("game", ["ipd", "network"])
+@pytest.mark.parametrize("matching", ["in_group", "out_group"])
+def test_every_neighbour_in_every_match_is_new_and_of_the_right_group(game, matching):
+    lab = Tabletop(game, level="cultural", matching=matching, matches=3, pool=3, rounds=1)
+    rules = lab.session.design.rules
+    lab.arrive(2 * 3 * len(rules.seats) + 1)  # Two pools, and one person to be joined by bots
+    seats, meetings = seats_of(lab), []
+    for _, table in seats.groupby(["group", "match"], observed=True):
+        for seat, neighbours in enumerate(rules.neighbours):
+            for own, other in ((table.iloc[seat], table.iloc[each]) for each in neighbours):
+                assert (own["identity"] == other["identity"]) == (matching == "in_group")
+                assert own["cluster"] == other["cluster"]
+                meetings.append((own["participant"], other["participant"]))
+    assert len(meetings) == len(set(meetings))
+    assert set(seats[seats["occupant"] == "human"]["participant"].value_counts()) == {3}
+    assert seats.groupby("cluster", observed=True)["occupant"].agg(lambda o: (o == "bot").any()).sum() == 1
+
+
+def test_random_matching_gives_both_kinds_of_pair():
+    lab = Tabletop(level="cultural", rounds=1)
+    lab.arrive(40)
+    assert set(seats_of(lab).groupby("group", observed=True)["identity"].nunique()) == {1, 2}
+
+
+def test_the_lobby_fills_with_bots_only_after_its_wait():
+    lab = Tabletop("network", lobby_seconds=60)
+    first, _ = lab.arrive(2)
+    lab.wait(59)
+    assert first.state["phase"] == "starting"
+    lab.wait(2)
+    assert sorted(seats_of(lab)["occupant"]) == ["bot", "bot", "human", "human"]
+
+
+def test_people_can_leave_with_the_fee_only_after_the_wait():
+    lab = Tabletop(lobby="leave")
+    (tab,) = lab.arrive()
+    tab.send(do="leave")
+    assert (tab.state["phase"], tab.state["may_leave"]) == ("starting", False)
+    lab.control(controls.end_wait, lab.now)
+    lab.wait(0.1)
+    assert tab.state["may_leave"]
+    tab.send(do="leave")
+    assert lab.table("payments")[["ending", "total"]].to_numpy().tolist() == [["left_lobby", 5]]
+
+
+def test_once_there_are_enough_groups_the_rest_are_paid_the_fee():
+    lab = Tabletop(max_groups=1)
+    lab.arrive(3)
+    lab.play_out()
+    assert lab.table("payments")[["ending", "total"]].to_numpy().tolist()[2] == ["surplus", 5]
+
+
+def test_even_a_game_against_bots_does_not_start_at_once():
+    lab = Tabletop(seats="human,random", pacing=1)
+    (tab,) = lab.arrive()
+    lab.wait(0.9)
+    assert tab.state["phase"] == "starting"
+    lab.wait(5)
+    assert tab.state["phase"] == "choose"
+
+
+def test_random_lengths_are_geometric_and_the_endowment_does_not_give_them_away():
+    design = Design.read("ipd", {"length": "random", "rounds": 4, "matches": 5})
+    draws = [design.draw_lengths(Random(seed)) for seed in range(2000)]
+    lengths = [length for draw in draws for length in draw]
+    assert mean(lengths) == pytest.approx(4, abs=0.1)
+    assert lengths.count(1) / len(lengths) == pytest.approx(1 / 4, abs=0.015)
+    assert all(design.endowment_for(draw) >= 10 * sum(draw) for draw in draws)
+    assert Counter(map(design.endowment_for, draws)).most_common(1)[0][1] > 1990

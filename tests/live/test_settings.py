@@ -1,0 +1,109 @@
+"""Settings and wording: what is refused, and what is said."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from exchangelab.live.play.design import Design
+from exchangelab.live.wording import BUILT_IN, Words, load_wording
+from games.errors import InputError
+from games.levels import Level
+from tests.live.tabletop import Tabletop
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [
+        ({"levle": "minimal"}, "Unknown setting 'levle'. Did you mean 'level'"),
+        ({"level": "descriptiv"}, "Setting level.*Did you mean 'descriptive'"),
+        ({"level": 3}, "Setting level=3"),
+        ({"rounds": "many"}, "Setting rounds='many'"),
+        ({"rounds": 0}, "Setting rounds=0"),
+        ({"rounds": True}, "Setting rounds=True"),
+        ({"rounds": 9000, "matches": 2}, "rounds and matches"),
+        ({"pacing": float("nan")}, "Setting pacing"),
+        ({"dropout": "bots"}, "Setting dropout='bots'.*'bot', 'end' or 'wait'"),
+        ({"endowment": -1}, "Setting endowment=-1"),
+        ({"payoffs": "1,2,3"}, "Setting payoffs.*four numbers"),
+        ({"condition": "a,b"}, "Setting condition"),
+        ({"game": "network", "condition": "RH.PH.oo"}, "Setting condition.*RH.PH.op"),
+        ({"seats": "human,human,human"}, "Setting seats"),
+        ({"seats": "random"}, "Setting seats: at least one must be `human`"),
+        ({"seats": "human,titfortat"}, "Setting seats.*Did you mean 'tit_for_tat'"),
+        ({"seats": "human,tit_for_tat", "level": "all"}, "Setting seats.*needs the experiential level"),
+        ({"bot": "ibl(decay=-1)"}, "Setting bot.*decay"),
+        ({"bot": "fitted"}, "Setting bot.*needs a population"),
+        ({"population": "none.json"}, "Cannot read the population"),
+        ({"wording": "none.toml"}, "Cannot read the wording"),
+        ({"matching": "in_group"}, "Setting matching"),
+        ({"level": "cultural", "identity": "strategy"}, "Setting identity.*assigned, partner, age"),
+        ({"completion_url": "javascript:alert(1)"}, "Setting completion_url"),
+        ({"max_groups": 3, "pool": 2}, "Setting max_groups"),
+        ({"app_sequence": ["ipd_hsi", "network_exchange"]}, "not both"),
+    ],
+)
+def test_a_wrong_setting_is_refused_by_name(settings, said):
+    with pytest.raises(InputError, match=said):
+        Tabletop(**settings)
+
+
+def test_settings_may_be_lists_or_the_texts_of_the_admin_s_form():
+    as_lists = {"level": ["minimal", "cultural"], "seats": ["human", "ibl(decay=1,noise=2)"], "payoffs": [5, 3, 1, 0]}
+    as_texts = {"level": "Minimal, cultural", "seats": "human, ibl(decay=1,noise=2)", "payoffs": "5,3,1,0"}
+    assert Design.read("ipd", as_lists | {"endowment": 7, "seed": 3}) == Design.read(
+        "ipd", as_texts | {"endowment": "7", "seed": "3"}
+    )
+
+
+def test_the_manual_lists_every_setting():
+    manual = (Path(__file__).parents[2] / "docs/reference/settings.md").read_text(encoding="utf-8")
+    assert set(Design.model_fields) - {"game"} <= set(re.findall(r"^\| `(\w+)`", manual, re.MULTILINE))
+
+
+@pytest.mark.parametrize(
+    ("toml", "said"),
+    [
+        ('consnet = "x"', "Unknown text 'consnet'. Did you mean 'consent'"),
+        ('consent = "{feee}"', "placeholder in `consent` 'feee'"),
+        ('status_wait = "{rounds}"', "placeholder in `status_wait`"),
+        ('lobby.minimum = "x"', "level in `lobby`"),
+        ("lobby = 3", "`lobby` must be a text"),
+        ('buttons = ["A", "A", "B", "C"]', "4 different texts"),
+        ('[questions.x]\ntxt = "x"', "questions.x"),
+        ('[ipd.checks.x]\ntext = "x"\nchoices = ["a"]\nanswer = 2', "checks.x.*`answer`"),
+        ('[ipd.checks.x]\ntext = "x"', "Checks need an `answer`"),
+        ('[ipd.checks.x]\ntext = "{first_second}"\nchoices = ["a"]\nanswer = 1', "checks.x.*descriptive"),
+        ("consent = ", "line 1|end of document"),
+    ],
+)
+def test_a_slip_in_the_wording_is_refused_by_name(tmp_path, toml, said):
+    (tmp_path / "wording.toml").write_text(toml, encoding="utf-8")
+    with pytest.raises(InputError, match=said):
+        Tabletop(folder=tmp_path)
+
+
+def test_own_wording_replaces_only_the_levels_that_it_names(tmp_path):
+    file = tmp_path / "wording.toml"
+    file.write_bytes('lobby.experiential = "Gleich geht’s los"\r\n'.encode("utf-8-sig"))
+    own, usual = load_wording(file, "ipd"), load_wording(None, "ipd")
+    assert Words(own, Level.MINIMAL).text("lobby") == Words(usual, Level.MINIMAL).text("lobby")
+    assert Words(own, Level.CULTURAL).text("lobby") == "Gleich geht’s los"
+
+
+@pytest.mark.parametrize("game", ["ipd", "network"])
+def test_a_study_s_untouched_copy_of_the_wording_changes_nothing(game):
+    assert load_wording(BUILT_IN, game) == load_wording(None, game)
+
+
+@pytest.mark.parametrize("game", ["ipd", "network"])
+def test_no_nonsocial_text_before_the_debrief_speaks_of_anyone_else(game):
+    wording = load_wording(None, game)
+    words = Words(wording, Level.NONSOCIAL)
+    keys = [key for key in wording if not key.startswith(("debrief", "pay_")) and not isinstance(wording[key], list)]
+    texts = [re.sub(r"\{\w+\}", "", words.text(key)) for key in keys] + [
+        str(words.questions(name, True)) for name in ("checks", "questions")
+    ]
+    assert not re.findall(
+        r"\b(?:other|partner|participant|match|person|people|group|program)\w*", " ".join(texts), re.I
+    )

@@ -1,0 +1,208 @@
+"""What a researcher does from the study folder, against a real server."""
+
+import io
+import re
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from analysis.importing import read_traces
+from analysis.pilot import pilot
+from exchangelab.live.exports import export, export_to
+from exchangelab.live.lab import Lab
+from exchangelab.live.pilot import run_live_pilot
+from exchangelab.live.store import Store
+from exchangelab.live.study import Study
+from games.errors import InputError
+from tests.live.harness import Visitor, environment, eventually, http_session, play
+from tests.live.tabletop import CODE, Tab, Tabletop
+
+STORED = Path(__file__).parent / "format_1"
+AMOUNTS = "AB=20/2,AC=3/1,BA=7/5,BD=1/6,CA=6/1,CD=9/4,DB=1/6,DC=4/9"
+
+
+def command(*arguments):
+    line = [sys.executable, "-m", "exchangelab", *map(str, arguments)]
+    return subprocess.run(line, env=environment(), capture_output=True, text=True, timeout=120)
+
+
+def test_molm_s_design_with_own_payoffs_and_wording(server):
+    session = server.session("network_molm", payoffs=AMOUNTS, condition="steep", wording="german.toml")
+    visitor = session.visitor()
+    assert "Sie erhalten $5.00. &lt;script&gt;" in visitor.response.text
+    assert "Ihre Nachbarn sind Anna und Bo." in visitor.walk_to("Instructions").text
+    players = [visitor.walk_to("Task").connect(), *session.players(1)]
+    board = players[0].until(phase="choose")["board"]
+    assert "Anna etwas geben" in board
+    assert "+20" in board
+    play(players, range(1, 4))
+    players[0].until(phase="done")
+    visitor.walk_to("Questions").submit(q_mood="gut")
+
+    trace = session.table()
+    assert list(trace["model"][:4]) == ["", "", "reciprocator", "reciprocator"]
+    assert (set(trace["payoffs"]), set(trace["condition"])) == ({AMOUNTS}, {"steep"})
+    people = session.table("participants")
+    assert people["answer_mood"][0] == "gut"
+    assert len(trace.merge(people, on="participant")) == 6
+
+
+def test_own_apps_go_before_and_after_and_their_pay_counts(server):
+    session = server.session("with_own_apps", 1, seats="human,saint", level="cultural", identity="age", rounds=1)
+    visitor = session.visitor()
+    assert visitor.page == "Survey"
+    assert "This is your group" in visitor.walk_to("Profile").text
+    player = visitor.walk_to("Task").connect()
+    player.choose(1)
+    player.until(phase="done")
+    gift = visitor.walk_to("Gift").response.url
+    # Nobody submits it: oTree's worker for page timeouts must.
+    code = gift.split("/")[4]
+    eventually(lambda: session.table("participants")["finished"][0])
+    visitor = Visitor(f"{server.url}/InitializeParticipant/{code}")
+    assert "Other parts of the study $0.50" in visitor.text
+
+    trace, pay = session.table(), session.table("payments").iloc[0]
+    assert (trace["identity"][0], trace["model"][1], trace["action"][1]) == ("50 or over", "saint", "C")
+    assert pay["total"] == pytest.approx(5.5 + (10 + pay["points"]) * 0.005, abs=0.0051)
+    assert code not in trace.to_csv() + session.table("participants").to_csv()
+
+
+def test_prolific_ids_go_through_a_room_to_the_bonus_list_and_never_into_the_trace(server, tmp_path):
+    fields = {"rounds": 1, "pacing": 0, "endowment": 1000, "payoffs": "3,2,1,0", "real_world_currency_per_point": 0.01}
+    order = {"session_config_name": "ipd_minimal", "num_participants": 4, "modified_session_config_fields": fields}
+    code = server.rest("/api/sessions", room_name="online", **order).json()["code"]
+    ids, link = ["5f3a9c0e1b2d4e6f7a8b9c0d", "60aa11bb22cc33dd44ee55ff"], f"{server.url}/room/online?welcome_page_ok=1"
+    players = [Visitor(link, {"PROLIFIC_PID": each}).walk_to("Task").connect() for each in ids]
+    assert Visitor(link, {"PROLIFIC_PID": ids[0]}).page == "Task"  # The same person, on another device
+    play(players, [1])
+    points = [player.until(phase="done") and player.points_seen()[0] for player in players]
+
+    assert not command(
+        "export", server.folder, "--session", code, "--table", "bonuses", "--out", tmp_path / "b.csv"
+    ).returncode
+    assert (tmp_path / "b.csv").read_text() == "".join(
+        f"{i},{10 + p / 100:.2f}\n" for i, p in zip(ids, points, strict=True)
+    )
+    assert ids[0] not in export(server.folder).to_csv() + export(server.folder, "participants").to_csv()
+
+
+def test_the_experimenter_hands_over_a_seat_ends_a_group_and_carries_out_a_withdrawal(server):
+    session = server.session(rounds=10, people=2)
+    stayer, other = players = session.players(2)
+    play(players, [1])
+    stayer.choose(2)
+    stayer.until(phase="wait", round=2)
+    states = {seat["person"]: seat["state"] for seat in session.monitor()["groups"][0]["seats"]}
+    assert states == {1: "chosen", 2: "choosing"}
+    assert session.control("hand_over", 2).ok
+    other.until(phase="done")
+    other.visitor.walk_to("Questions").submit(q_strategy="something private")
+    stayer.until(round=3)
+    assert "still playing" in session.control("withdraw", 2).text
+    assert session.control("end_group", 0).ok
+    stayer.until(phase="done")
+    assert list(session.table("participants")["ending"]) == ["stopped", "replaced"]
+    assert {curve["who"] for curve in session.monitor()["curves"]} == {"people", "bots"}
+
+    owed = list(session.table("payments")["total"])
+    assert session.control("withdraw", 2).ok
+    trace = session.table()
+    assert sorted(trace["controller"]) == ["human"] * 2 + ["unrecorded"] * 2
+    assert trace["response_ms"].notna().sum() == 2
+    assert len(read_traces([trace]).trace) == 4
+    wide = server.admin().get(f"{server.url}/ExportWide?session_code={session.code}").text
+    everything = wide + "".join(session.table(name).to_csv() for name in ("trace", "participants", "payments"))
+    assert "id0" in everything
+    assert not re.search(r"\bid1\b|something private", everything)
+    assert list(session.table("payments")["total"]) == owed
+
+
+@pytest.mark.parametrize(
+    ("game", "level", "bots"), [("ipd", "experiential", "saint,ibl_hsi"), ("network", "nonsocial", "ibl_hsi")]
+)
+def test_a_live_pilot_plays_as_the_offline_pilot_does_and_is_exported_as_bots(server, game, level, bots):
+    design = {"level": level, "bots": bots, "groups": 3, "rounds": 25, "seed": 7}
+    seen = run_live_pilot(server.folder, game, **design)
+    code = seen["session"][0]
+    stored = export(server.folder, session=code)
+    assert stored.drop(columns="time").astype(str).equals(seen.drop(columns="time").astype(str))
+    moves = ["group", "round", "seat", "controller", "occupant", "model", "action", "target", "payoff", "parameters"]
+    assert pilot(game, **design)[moves].astype(str).equals(stored[moves].astype(str))
+    assert code in server.admin().get(f"{server.url}/sessions").text
+    assert export(server.folder, "payments", code).empty
+
+
+def test_the_printed_links_seat_you_against_bots_and_demo_play_is_not_exported(server):
+    links = re.findall(r"^Try \w+: +(\S+)", server.log.read_text(), re.MULTILINE)
+    assert len(links) == 2
+    for link in links:
+        player = Visitor(link).connect()
+        player.choose(1)
+        player.until(round=2)
+        assert export(server.folder, session=player.url.split("/")[-2]).empty
+    assert "Did you mean 'cultural'" in http_session().get(links[0], params={"level": "culture"}).text
+
+
+def test_the_admin_s_download_is_the_exported_trace(server, tmp_path):
+    session = server.session()
+    players = session.players(2)
+    play(players, [1])
+    players[0].until(round=2)
+    export_to(server.folder, tmp_path / "trace.csv", session=session.code)
+    download = server.admin().get(f"{server.url}/lab/admin/export/trace.csv?session={session.code}")
+    assert download.content == (tmp_path / "trace.csv").read_bytes()
+    assert list(pd.read_csv(io.BytesIO(download.content))["ending"]) == ["running"] * 2
+
+
+def test_mistakes_at_the_command_line_get_a_message_and_no_traceback(server, tmp_path):
+    Study(tmp_path / "slip").create()
+    (tmp_path / "slip/settings.py").write_text("SESSION_CONFIGS = [oops]\n")
+    for arguments, said in [
+        (["serve", server.folder, "--port", "0"], "already being served"),
+        (["serve", tmp_path / "other", "--port", server.port], "Try another --port"),
+        (["serve", tmp_path / "slip", "--port", "0"], "settings.py, line 1"),
+        (["export", tmp_path, "--out", tmp_path / "trace.csv"], "has no lab.sqlite3"),
+    ]:
+        done = command(*arguments)
+        assert (done.returncode, said in done.stderr, "Traceback" in done.stderr) == (1, True, False), done.stderr
+    with pytest.raises(InputError, match="No server is running"):
+        run_live_pilot(tmp_path / "slip", "ipd", bots="random")
+
+
+@pytest.fixture
+def stored_study(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "lab.sqlite3")) as database:
+        database.executescript((STORED / "lab.sql").read_text(encoding="utf-8"))
+    return tmp_path
+
+
+def test_a_database_and_a_trace_of_format_1_still_open_and_the_game_goes_on(stored_study):
+    shutil.copy(STORED / "trace.csv", stored_study)
+    exported, stored = (read_traces([each]).trace for each in (export(stored_study), stored_study / "trace.csv"))
+    assert len(stored) == 16
+    assert exported.astype(str).equals(stored.astype(str))
+
+    lab = Tabletop.__new__(Tabletop)
+    lab.now, lab.lab = 1.9e9, Lab(Store(Study(stored_study).database_url), lambda: lab.now)
+    lab.tabs = [Tab(lab, person.token) for person in lab.lab.load(CODE).people.values()]
+    lab.play_out()
+    assert set(export(stored_study, "participants")["ending"]) == {"completed"}
+
+
+def test_a_database_of_another_format_is_refused_untouched(stored_study):
+    with closing(sqlite3.connect(stored_study / "lab.sqlite3")) as database:
+        database.executescript("UPDATE format SET version = 2")
+    with pytest.raises(InputError, match="has format 2; this exchangelab reads format 1"):
+        export(stored_study)
+
+
+def test_every_commit_is_synced_to_the_disk(tmp_path):
+    engine = Store(Study(tmp_path).database_url)._engine
+    assert (engine.scalar("PRAGMA journal_mode"), engine.scalar("PRAGMA synchronous")) == ("wal", 2)
