@@ -31,6 +31,8 @@ class Model(ABC):
     free: ClassVar[tuple[str, ...] | None] = None
     # The state that survives from one match to the next. All other arrays go back to what `start` makes.
     keeps: ClassVar[tuple[str, ...]] = ()
+    # Whether a move costs many times what a few array operations do. Fitting then takes fewer draws.
+    costly: ClassVar[bool] = False
 
     lapse = Number("chance of a uniformly random move", 0.0, search=(0.0001, 1.0), log=True)
 

@@ -34,13 +34,15 @@ def add_effects(report: Report, effects: pd.DataFrame) -> str:
         report.attach("effects", effects)
         return ""
     finding = _finding(effects[effects["outcome"] == effects["outcome"].iloc[0]])
-    others = effects[(effects["outcome"] != effects["outcome"].iloc[0]) & (effects["p_holm"] < ALPHA)]
+    tested = effects.dropna(subset="p")
+    # Further outcomes are many more chances of a false alarm, so they reach the finding only by a stricter test.
+    others = tested[(tested["outcome"] != effects["outcome"].iloc[0]) & (tested["p"] * len(tested) < ALPHA)]
     if len(others):
+        outcomes = listing(WORDS[name] for name in others["outcome"].unique())
         finding += (
-            f" There are significant differences in {listing(WORDS[name] for name in others['outcome'].unique())}."
+            f" There are differences in {outcomes} that stay significant when adjusted for all {len(tested)} tests."
         )
     report.paragraph(finding)
-    tested = effects.dropna(subset="p")
     if (tested[["treatment_clusters", "reference_clusters"]] < _FEW_CLUSTERS).any(axis=None):
         report.caution(
             f"Some sides have fewer than {_FEW_CLUSTERS} clusters. Only very large effects can show there, so a "
@@ -52,7 +54,9 @@ def add_effects(report: Report, effects: pd.DataFrame) -> str:
         _draw(report, effects)
     report.attach("effects", effects)
     for outcome, rows in effects.groupby("outcome", sort=False):
-        caption = f"Differences in {WORDS[str(outcome)]}, as shares of moves. All outcomes are in effects.csv."
+        caption = (
+            f"Differences in {WORDS[str(outcome)]}, as shares of moves (effects.csv). p is adjusted within a factor."
+        )
         report.table(None, _readable(rows), caption, digits={"df": 1}, labels={"df": "df"})
     return finding
 
@@ -131,7 +135,7 @@ def _readable(rows: pd.DataFrame) -> pd.DataFrame:
 def _draw(report: Report, effects: pd.DataFrame) -> None:
     outcomes = [(str(name), rows.head(_MOST_DRAWN)) for name, rows in effects.groupby("outcome", sort=False)]
     names = _names(outcomes[0][1])
-    caption = "Differences between treatments, with 95% intervals. A filled point is significant after adjustment."
+    caption = "Differences between treatments, with 95% intervals. A filled point is significant within its factor."
     caption += f" The first {_MOST_DRAWN} comparisons." * (len(effects) > len(outcomes) * _MOST_DRAWN)
     with report.figure("effects", caption, panels=len(outcomes), height=0.9 + 0.25 * len(names), sharey=True) as axes:
         for panel, (outcome, rows) in zip(axes, outcomes, strict=True):

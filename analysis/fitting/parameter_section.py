@@ -15,13 +15,14 @@ _UNINFORMED = 0.5
 _MODELS_SHOWN = 3
 
 
+def _digits(low: float, high: float) -> int:
+    """Enough decimals to tell the ends of a range apart."""
+    return 2 if np.isnan(low) else int(np.clip(np.ceil(-np.log10(max(high - low, 1e-9))) + 1, 2, 4))
+
+
 def _range(low: float, high: float, missing: str = "–") -> str:
-    digits = 3 if max(abs(low), abs(high)) < 0.1 else 2
-    return (
-        missing
-        if np.isnan(low)
-        else f"{number(low, digits)}\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}{number(high, digits)}"
-    )
+    ends = (number(end, _digits(low, high)) for end in (low, high))
+    return missing if np.isnan(low) else "\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}".join(ends)
 
 
 def add_parameters(report: Report, fit: Fit) -> None:
@@ -42,7 +43,7 @@ def add_parameters(report: Report, fit: Fit) -> None:
         shown = {
             "Parameter": list(overall["parameter"]),
             "Meaning": [declared[name].meaning for name in overall["parameter"]],
-            "Median": list(overall["median"]),
+            "Median": [number(row.median, _digits(row.low, row.high)) for row in overall.itertuples()],
             "95% interval": list(map(_range, overall["low"], overall["high"])),
             "Middle 80%": [
                 _range(low, high, "shared")

@@ -43,9 +43,8 @@ def fit_populations(
             logs[: len(chances), chains] = np.log(chances)
         return np.split(logs, ends, axis=1)
 
-    noisy = space.is_noisy(histories[0])
-    nudge = _NOISY_NUDGE if noisy else _NUDGE
-    sampling_steps = 2 + space.personal.sum() * (1 if noisy else 3)  # A noisy model's step costs ten times as much.
+    nudge = _NOISY_NUDGE if space.is_noisy(histories[0]) else _NUDGE
+    sampling_steps = 2 + space.personal.sum() * (1 if space.spec.model.costly else 3)
     scorings = max(2, round(effort * _SCORINGS))
     for scoring in range(1, scorings + 1):
         progress = scoring / scorings

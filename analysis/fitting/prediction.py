@@ -39,7 +39,7 @@ def predict(
         means = np.array([population.mean for population in populations]).T
         observed = Likelihood(space, histories, everyone).probabilities(means)
         return Predictions(observed, np.full(histories.people, np.nan))
-    draws = 2 ** max(4, round(6 + -(-size // 3) + (not space.is_noisy(histories)) + np.log2(effort)))
+    draws = 2 ** max(4, round(6 + -(-size // 3) + (not space.spec.model.costly) + np.log2(effort)))
     sobol = qmc.Sobol(size, rng=np.random.default_rng(seed))
     stages = [ndtri(sobol.random(draws)).T for _ in range(1 + _REFINEMENTS)]
 

@@ -180,7 +180,7 @@ def _methods(fit: Fit) -> list[str]:
         f"Models with internal noise were averaged over {AVERAGED_DRAWS} fixed Sobol draws of it.",
         f"Models were compared by cross-validation in {counted(fit.people['fold'].nunique(), 'fold')} (listed in "
         "held_out.csv). A held-out player's parameters were integrated over the population of the other folds by "
-        "adaptive importance sampling, given that player's earlier rounds, so a model also learns who it is facing. "
+        "adaptive importance sampling, given that player's earlier rounds, so its predictions adapt to that player. "
         "Intervals on log loss treat clusters as independent (HC3, statsmodels) and the fitted populations as given. "
         "Random-effects model selection follows Stephan et al. (2009) and Rigoux et al. (2014), with each player's "
         "held-out log-likelihood as the evidence.",

@@ -55,7 +55,7 @@ def fit(
     unfitted = {label: work_for(space, samples, seed, effort) for label, space in as_published(game, levels).items()}
 
     # The longest first, so that no worker is left with one of them at the end.
-    by_cost = sorted(fitted.values(), key=lambda work: (-work.is_noisy, -work.space.size))
+    by_cost = sorted(fitted.values(), key=lambda work: (-work.space.spec.model.costly, -work.space.size))
     tasks: list[tuple[Stage, Work]] = [
         (stage, work) for work in by_cost for stage in (stages.held_out, stages.populations, stages.individuals)
     ]

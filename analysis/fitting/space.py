@@ -83,7 +83,7 @@ class Space:
 
     @own_faults()
     def is_noisy(self, histories: Histories) -> bool:
-        """Whether the model averages over noise, which makes its likelihood costly and rough."""
+        """Whether the model averages over noise, which makes its likelihood rough."""
         first = next(histories.steps(np.array([0])))
         probe = _Probe()
         self.spec.model(first.briefing, self.values(self.centre(histories.level)[:, None])).policy(probe)

@@ -15,8 +15,8 @@ from analysis.histories import Sample
 from model_bots.population import values_of
 
 EVERYONE = "all"
-# The population that is reported, and that bots are drawn from, gets more chains, unless each is costly.
-_CHAINS, _NOISY_CHAINS = 384, 64
+# The population that is reported, and that bots are drawn from, gets more chains, unless the model is costly.
+_MANY_CHAINS, _FEW_CHAINS = 384, 32
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,7 @@ class Work:
     def people(self) -> pd.DataFrame:
         return pd.concat([sample.people for sample in self.samples], ignore_index=True)
 
-    @property
-    def is_noisy(self) -> bool:
-        return self.space.is_noisy(self.samples[0].histories)
-
-    def fit(self, members: Sequence[pd.Series], chains: int = _NOISY_CHAINS) -> list[PopulationFit]:
+    def fit(self, members: Sequence[pd.Series], chains: int = _FEW_CHAINS) -> list[PopulationFit]:
         clusters = pd.factorize(self.people["cluster"])[0]
         subsets = [Subset(np.flatnonzero(each), clusters[each], chains) for each in members]
         histories = [sample.histories for sample in self.samples]
@@ -65,7 +61,8 @@ def populations(work: Work) -> dict[tuple[str, str], PopulationFit]:
         return {}
     people = work.people
     groups = {(level, EVERYONE): people["level"] == level for level in people["level"].unique()}
-    fits = dict(zip(groups, work.fit(list(groups.values()), _NOISY_CHAINS if work.is_noisy else _CHAINS), strict=True))
+    chains = _FEW_CHAINS if work.space.spec.model.costly else max(_MANY_CHAINS // len(groups), 4 * _FEW_CHAINS)
+    fits = dict(zip(groups, work.fit(list(groups.values()), chains), strict=True))
     others = {(EVERYONE, EVERYONE): people["level"].notna()} if len(groups) > 1 else {}
     if people["condition"].nunique() > 1:
         level = EVERYONE if len(groups) > 1 else people["level"].iloc[0]

@@ -28,6 +28,7 @@ class IBL(Learner):
     source = "Gonzalez & Martin (2011), equations 1-3"
     free: ClassVar[tuple[str, ...]] = ("decay", "noise", "inertia", "lapse")
     keeps = ("mean_gap",)  # And the memory, which is no array.
+    costly = True
 
     decay = Number("how fast an instance fades (d)", 0.5, 0, 20, search=(0.02, 20), log=True, spread=0.7)
     noise = Number("size of the activation noise (σ)", 0.25, 0, 10, search=(0.01, 10), log=True, spread=0.7)

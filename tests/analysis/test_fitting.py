@@ -139,7 +139,8 @@ def test_no_prediction_depends_on_its_own_round_later_ones_or_the_held_out_fold(
 )
 def test_the_true_model_is_chosen_and_its_population_recovered(game, true, mean, rivals):
     groups = 120 // len(make_game(game).seats)
-    trace = varied(true, mean, [0.5] * len(mean), game, groups=groups, rounds=70, seed=5)
+    # Decay shows only in a long memory.
+    trace = varied(true, mean, [0.5] * len(mean), game, groups=groups, rounds=160 if "ibl" in true else 60, seed=5)
     result = fit(trace, f"{true},{rivals}", effort=0.5, workers=1)
     assert result.best == true
     assert set(result.comparison["verdict"][1:]) == {"worse"}

@@ -1,0 +1,1 @@
+"""Speed beside other tools, and at ten times the usual size. Run with `make bench`."""
