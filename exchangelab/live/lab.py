@@ -32,13 +32,6 @@ IDLE_SECONDS = 600
 # Socket close codes. After the last two a browser does not reconnect.
 REFUSED, TOO_BIG, RESTARTING, UNKNOWN, OTHER_TAB = 1008, 1009, 1012, 4001, 4002
 
-_EPOCH = time.time() - time.monotonic()
-
-
-def steady_clock() -> float:
-    """The time of day, deaf to corrections of the system clock, which would otherwise trip deadlines."""
-    return _EPOCH + time.monotonic()
-
 
 class _Choice(BaseModel, strict=True):
     do: Literal["choose"]
@@ -74,7 +67,7 @@ class Line:
 class Lab:
     """Safe to call from the event loop and from oTree's page threads at once."""
 
-    def __init__(self, store: Store, clock: Callable[[], float] = steady_clock) -> None:
+    def __init__(self, store: Store, clock: Callable[[], float] = time.time) -> None:
         self.store = store
         self.clock = clock
         self._lock = threading.RLock()
@@ -110,7 +103,14 @@ class Lab:
     def resume(self) -> None:
         """After a restart, set the deadlines of unfinished games running, whether or not anyone comes back."""
         for code in self.store.running_codes():
-            self.load(code)
+            with self._contained([code]):
+                self.load(code)
+
+    def rearm(self) -> None:
+        """Give everyone their full time again."""
+        with self._lock:
+            for session in self._sessions.values():
+                session.rearm(self.clock())
 
     @contextmanager
     def open(self, code: str) -> Iterator[Session]:
@@ -166,7 +166,7 @@ class Lab:
             if len(text) <= MAX_MESSAGE_LENGTH and self._act(session, person, text):
                 return
             # Anything else is answered with the person's state, which is also how a browser tests its line.
-            if self.clock() - line.since > 1:
+            if abs(self.clock() - line.since) > 1:
                 line.useless, line.since = 0, self.clock()
             line.useless += 1
             session.changes.tell.add(person.number)

@@ -25,7 +25,8 @@ FORMAT_VERSION = 1
 IN_MEMORY = "sqlite://"
 TIME_COLUMNS = ("ms_a", "ms_b", "ms_c", "ms_d")
 ROUND_COLUMNS = ("group_number", "round", "profile", "movers", "time", *TIME_COLUMNS)
-_SCHEMA = "exchangelab"
+# Not a likely user name: a schema named after the user is where oTree would put, and reset, its own tables.
+_SCHEMA = "exchangelab_games"
 _KINDS: dict[str, TypeAdapter[Any]] = {kind.__name__: TypeAdapter(kind) for kind in (Setup, Person, Pool, Group)}
 
 

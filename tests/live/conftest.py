@@ -1,3 +1,4 @@
+import re
 import shutil
 from pathlib import Path
 
@@ -23,6 +24,9 @@ def server(tmp_path_factory):
         settings.write(OWN_DESIGN)
     with server:
         yield server
+    # The one bot that is meant to fail is the only error that the server may have logged.
+    errors = re.findall(r"^\w+(?:\.\w+)*(?:Error|Exception)\b.*", server.log.read_text(), re.MULTILINE)
+    assert set(errors) <= {"ZeroDivisionError: a slip in a researcher's model"}
 
 
 @pytest.fixture(autouse=True)

@@ -11,6 +11,7 @@ import sys
 import threading
 import time
 from asyncio import new_event_loop, run_coroutine_threadsafe
+from contextlib import suppress
 from pathlib import Path
 
 import requests
@@ -84,7 +85,8 @@ class Server:
 
     def kill(self):
         """`kill -9`, of the process group that `start` made: oTree's own commands start a second process."""
-        os.killpg(self.process.pid, 9)
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, 9)
         self.process.wait()
 
     def __enter__(self):

@@ -215,7 +215,7 @@ def test_fitted_bots_take_seats_fill_the_lobby_and_stand_in_though_their_file_ch
 
     page = walk_to_game(new_page(has_touch=True, viewport={"width": 360, "height": 740}), session.link)
     page.locator(".option").first.tap()
-    expect(page.locator("#clock")).to_contain_text("s left")
+    page.wait_for_function("/^[12] s left$/.test(document.getElementById('clock').textContent)")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     await_round(page, 2)
     expect(page.locator("#note")).to_have_text("Chosen for you")

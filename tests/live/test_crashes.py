@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -142,6 +143,9 @@ def test_twenty_kills_lose_no_acknowledged_choice_and_repeat_no_round(database, 
         http = server.admin()
         assert all(http.get(server.url + path).ok for path in created)
         stored = session.table()
+        assert silent.control("end_group", 0).ok
+        assert silent.control("withdraw", 1).ok
+        assert set(silent.table()["controller"]) == {"unrecorded", "bot"}
 
     assert study.database_file.exists() == (database == "sqlite")
     key, moves = ["group", "round", "seat"], ["group", "round", "seat", "action", "payoff", "controller"]
@@ -150,3 +154,18 @@ def test_twenty_kills_lose_no_acknowledged_choice_and_repeat_no_round(database, 
     assert not stored.duplicated(key).any()
     undisturbed = pilot("ipd", bots=BOT, groups=GROUPS, rounds=int(stored["round"].max()), seed=SEED)
     assert set(seen) <= set(undisturbed[moves].itertuples(index=False, name=None))
+
+
+def test_a_server_that_sleeps_costs_nobody_a_deadline_and_ctrl_c_stops_it_cleanly(tmp_path):
+    with Server(tmp_path / "study") as server:
+        session = server.session(people=1, seats=f"human,{BOT}", choice_seconds=3)
+        (player,) = session.players(1)
+        player.choose(1)
+        player.until(round=2)
+        server.process.send_signal(signal.SIGSTOP)
+        time.sleep(3.2)
+        server.process.send_signal(signal.SIGCONT)
+        assert (player.next()["round"], len(session.table())) == (2, 2)
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait(30) == 0
+    assert "Traceback" not in server.log.read_text()

@@ -207,7 +207,7 @@ def test_a_stalled_upload_holds_up_no_page(server):
             assert visitor.http.get(visitor.response.url, timeout=20).ok
 
 
-def test_markup_and_formulas_in_labels_are_turned_away_and_in_answers_stay_text(server):
+def test_markup_and_formulas_in_labels_are_turned_away_and_in_answers_stay_text_until_withdrawn(server):
     session = server.session("with_own_apps", 1, seats="human,random", rounds=1)
     for label in ("<img src=x onerror=alert(1)>", "=1+1", "a\n", "x" * 101):
         for key in ("participant_label", "PROLIFIC_PID"):
@@ -233,6 +233,9 @@ def test_markup_and_formulas_in_labels_are_turned_away_and_in_answers_stay_text(
         cells = set(pd.read_csv(io.StringIO(text), dtype=str).to_numpy().ravel())
         assert "'" + formula in cells
         assert formula not in cells
+
+    assert session.control("withdraw", 1).ok
+    assert "HYPERLINK" not in server.admin().get(f"{server.url}/ExportWide?session_code={session.code}").text
 
 
 def test_deleting_a_session_in_the_admin_deletes_its_rounds(server):

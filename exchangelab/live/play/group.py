@@ -79,7 +79,7 @@ class Group:
         if not (self.running and seat.owes_choice and round_number == self.played + 1):
             return False
         seat.choice, seat.misses = action, 0
-        seat.response_ms = None if seat.asked is None else round(1000 * (now - seat.asked))
+        seat.response_ms = None if seat.asked is None else max(0, round(1000 * (now - seat.asked)))
         return True
 
     def come_back(self, place: int, design: Design, now: float) -> bool:

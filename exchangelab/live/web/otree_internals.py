@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import wraps
 from importlib.resources import files
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from otree import common, database, export, middleware, session, settings, tasks
@@ -24,8 +25,8 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 from starlette.middleware.sessions import SessionMiddleware
 from starlette.requests import HTTPConnection
-from starlette.responses import Response
-from starlette.types import ASGIApp
+from starlette.responses import PlainTextResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from exchangelab.live.play.design import APPS
 from exchangelab.live.study import Study, rehearsing
@@ -87,25 +88,41 @@ def _discard_refused_sessions() -> None:
 
 
 def _keep_the_event_loop_free() -> None:
-    """Play runs on the event loop, where oTree would also ask PyPI for its version and build whole exports."""
+    """Play runs on the event loop, where oTree would also ask PyPI, build exports, and make and delete sessions."""
     admin.get_json_from_pypi = lambda: {"releases": []}
     export_views.LoginProtectedExport.get = lambda self, request: run_in_threadpool(self.process_export, request)
-    build_export = consumers.WSExportData.post_receive_json
+    for consumer in (consumers.WSExportData, consumers.WSDeleteSessions):
+        consumer.post_receive_json = _in_thread(consumer.post_receive_json)
 
-    async def build_in_thread(self: Any, content: dict[str, Any]) -> None:
+    @_around(rest.RESTSessions, "inner_dispatch")
+    def create(original: Callable[[], Any], *_: Any) -> ASGIApp:
+        async def respond(scope: Scope, receive: Receive, send: Send) -> None:
+            try:
+                response = await run_in_threadpool(original)
+            except InputError as error:  # oTree would answer a refused setting with a bare 500.
+                database.db.rollback()
+                response = PlainTextResponse(str(error), 400)
+            await response(scope, receive, send)
+
+        return respond
+
+
+def _in_thread(handle: Callable[..., Any]) -> Callable[..., Any]:
+    """For a socket's handler that uses nothing of its consumer but `send_json`."""
+
+    async def handle_in_thread(consumer: Any, content: Any) -> None:
         replies = []
 
-        class Collector:
-            async def send_json(self, reply: Any) -> None:
-                replies.append(reply)
+        async def keep(reply: Any) -> None:
+            replies.append(reply)
 
         try:
-            await run_in_threadpool(asyncio.run, build_export(Collector(), content))
+            await run_in_threadpool(asyncio.run, handle(SimpleNamespace(send_json=keep), content))
         finally:
             for reply in replies:
-                await self.send_json(reply)
+                await consumer.send_json(reply)
 
-    consumers.WSExportData.post_receive_json = build_in_thread
+    return handle_in_thread
 
 
 def _protect_real_data() -> None:
@@ -149,14 +166,6 @@ def _add_hooks(hooks: Hooks) -> None:
     async def deleted(original: Callable[[], Any], _: Any, codes: list[str]) -> None:
         await run_in_threadpool(hooks.delete_sessions, codes)
         await original()
-
-    @_around(rest.RESTSessions, "post")
-    def created(original: Callable[[], Any], *_: Any, **__: Any) -> Any:
-        try:
-            return original()
-        except InputError as error:
-            database.db.rollback()
-            return Response(str(error), status_code=400)
 
     read_address = prodserver1of2.get_addr_port
 

@@ -32,6 +32,7 @@ def listening(host: str, port: int) -> None:
     if not rehearsing():
         try:
             address = STUDY_HERE.claim(host, port)
+            the_lab()  # uvicorn would pass over a failure at startup, and serve with no deadlines.
         except InputError as error:
             sys.exit(str(error))
         print(f"Admin: {address}/sessions. The password is in secrets.json, unless OTREE_ADMIN_PASSWORD is set.")
@@ -61,7 +62,7 @@ def creating_session(subsession: Any) -> None:
 
 def faulty_designs() -> Iterator[str]:
     """Trying each design also compiles its models, before anyone waits for them."""
-    load_models(STUDY_HERE.folder)
+    the_lab()
     for name, config in otree.session_configs().items():
         try:
             if games_in(config):

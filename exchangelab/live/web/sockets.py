@@ -14,6 +14,7 @@ from games.errors import InputError
 
 MAX_UNSENT = 200
 TICK_SECONDS = 0.025
+JUMP_SECONDS = 3
 
 
 class _Outbox:
@@ -72,5 +73,9 @@ class PlaySocket:
 
 async def keep_time(lab: Lab) -> None:
     while True:
+        before = lab.clock()
         await asyncio.sleep(TICK_SECONDS)
+        # The computer slept or stalled, or its clock was set. That must not cost anyone a deadline.
+        if not 0 <= lab.clock() - before < JUMP_SECONDS:
+            lab.rearm()
         lab.tick()

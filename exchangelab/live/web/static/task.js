@@ -102,7 +102,7 @@
 
   function showClock() {
     const left = deadline === null || pending ? Infinity : Math.max(0, Math.ceil((deadline - performance.now()) / 1000));
-    const text = left <= WARNING_SECONDS ? task.dataset.timeLeft.replace("{seconds}", left) : "";
+    const text = left <= WARNING_SECONDS ? task.dataset.timeLeft.replace("{remaining}", left) : "";
     if (byId("clock")) byId("clock").textContent = text;
     document.title = document.hidden && state.phase === "choose" ? `▶ ${state.notice}` : title;
   }
