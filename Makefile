@@ -1,5 +1,6 @@
 PYTHON ?= python3
 STUDY ?= study
+unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 # Bytecode is compiled now, since otherwise the first commands would do it.
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode

@@ -43,6 +43,7 @@ def _model_row(name: str, game: str) -> str:
 
 def models() -> Iterator[str]:
     yield f"Simulation, then likelihood, in ns a decision, for (seats, rounds) = {SIZES}; live move 1 and 500, in µs"
+    _model_row("ibl", "ipd")  # Loads the compiled code
     for name, model in all_models().items():
         for game in model.games:
             yield _model_row(name, game)

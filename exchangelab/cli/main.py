@@ -2,13 +2,24 @@
 
 import io
 import sys
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from exchangelab.cli import fit, lab, models, pilot, power, recover, replicate, strategies
 from games.errors import InputError
 
+
+class _Commands(TyperGroup):
+    def format_help(self, *arguments: Any) -> None:
+        self.rich_markup_mode = None  # Loading Rich would take most of the time.
+        super().format_help(*arguments)
+
+
 app = typer.Typer(
+    cls=_Commands,
+    context_settings={"terminal_width": 110},
     help="Run, pilot and model experiments on cooperation and social exchange.",
     no_args_is_help=True,
     add_completion=False,
