@@ -24,8 +24,10 @@ def server(tmp_path_factory):
         settings.write(OWN_DESIGN)
     with server:
         yield server
-    # The one bot that is meant to fail is the only error that the server may have logged.
-    errors = re.findall(r"^\w+(?:\.\w+)*(?:Error|Exception)\b.*", server.log.read_text(), re.MULTILINE)
+    # The one bot that is meant to fail is the only error allowed, but for the socket library's note of a client
+    # that hung up first.
+    log = re.sub(r"closing handshake failed\nTraceback.*\n(?: .*\n)+.*", "", server.log.read_text())
+    errors = re.findall(r"^\w+(?:\.\w+)*(?:Error|Exception)\b.*", log, re.MULTILINE)
     assert set(errors) <= {"ZeroDivisionError: a slip in a researcher's model"}
 
 
