@@ -1,4 +1,4 @@
-"""The live lab beside two plain oTree apps, in one run on loopback. It takes about four minutes."""
+"""The live lab beside two plain oTree apps, in one run on loopback. It takes a few minutes."""
 
 import shutil
 import time
