@@ -61,7 +61,8 @@ def samples_of(trace: pd.DataFrame, scored: pd.Series) -> list[Sample]:
     game_index, texts = pd.factorize(trace["payoffs"])
     games = tuple(make_game(name, text) for text in texts)
     profiles = games[0].profile(by_round(actions))[rounds].astype(np.uint8)
-    identities = by_round(pd.factorize(trace["identity"])[0])
+    identity, labels = pd.factorize(trace["identity"])
+    identities = by_round(identity)
     counted = scored.to_numpy()
 
     samples = []
@@ -81,6 +82,7 @@ def samples_of(trace: pd.DataFrame, scored: pd.Series) -> list[Sample]:
             starts=np.diff(match, axis=0, prepend=match[:1] - 1) != 0,
             scored=counted[filled] & (rows >= 0),
             identities=identities[:, rounds[filled]] if level >= Level.CULTURAL else None,
+            labels=np.array(labels, dtype=str),
         )
         people = trace.iloc[rows[0]][["participant", "cluster", "level", "condition"]].astype("str")
         samples.append(

@@ -40,9 +40,16 @@ class HiddenError(InputError, AttributeError):
 
 class _Shown:
     def __init__(self, **facts: Any) -> None:
-        self.__dict__ = facts
+        # A fit shows the same facts many times, so a model that edited them would change the data.
+        for fact in facts.values():
+            if isinstance(fact, np.ndarray):
+                fact.setflags(write=False)
+        self.__dict__.update(facts)
 
     if not TYPE_CHECKING:
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            raise AttributeError(f"`{name}` is read-only.")
 
         def __getattr__(self, name: str) -> Any:
             if name in SHOWN_FROM:

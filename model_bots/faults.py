@@ -8,6 +8,12 @@ from games.errors import InputError
 
 # Own files run under this module name. It cannot be imported, so worker processes are sent the classes themselves.
 OWN_MODULE = "<own model>"
+# NumPy's words for the usual slips, and what they mean in a model.
+_ADVICE = {
+    "truth value": "Each value is an array over the seats: use np.where(condition, a, b), & and | in place of `if`.",
+    "read-only": "What a seat is shown cannot be edited: take a .copy(), or write x = x + y in place of x += y.",
+    "broadcast": "Seats are the last axis of every array.",
+}
 
 
 @contextmanager
@@ -23,4 +29,5 @@ def own_faults() -> Iterator[None]:
         if not own:
             raise
         kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
-        raise InputError(f"{own[-1][0]}, line {own[-1][1]}: {kind}{error}") from error
+        advice = "".join(f"\n{text}" for words, text in _ADVICE.items() if words in str(error))
+        raise InputError(f"{own[-1][0]}, line {own[-1][1]}: {kind}{error}{advice}") from error

@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
 
 from games.arrays import Bools, Floats, Ints
+from games.errors import InputError
 from games.levels import Level
 from games.view import Briefing, Observation
 from model_bots.noise import Noise
@@ -29,7 +31,7 @@ class Model(ABC):
     preset: ClassVar[Mapping[str, Value]] = {}
     # The parameters that `fit` estimates unless told otherwise. None means every Number.
     free: ClassVar[tuple[str, ...] | None] = None
-    # The state that survives from one match to the next. All other arrays go back to what `start` makes.
+    # The state that survives from one match to the next. All else goes back to what `start` makes.
     keeps: ClassVar[tuple[str, ...]] = ()
     # Whether a move costs many times what a few array operations do. Fitting then takes fewer draws.
     costly: ClassVar[bool] = False
@@ -40,9 +42,10 @@ class Model(ABC):
         """`values` are checked by `Spec`. A Number may be given once, or once for each seat."""
         self.briefing = briefing
         self.n = len(briefing.best)
-        self._values = {**self.defaults(briefing.level), **values}
+        self._values = values
+        filled = {**self.defaults(briefing.level), **values}
         for name, parameter in self.parameters().items():
-            value = self._values[name]
+            value = filled[name]
             setattr(self, name, np.full(self.n, value, dtype=float) if isinstance(parameter, Number) else value)
         self._lapses = bool(self.lapse.any())
         self.start()
@@ -74,20 +77,47 @@ class Model(ABC):
         """Take in a round. `seen.action` is what the seat did, which need not be what the model would have done."""
 
     def policy(self, noise: Noise) -> Floats:
-        """The chance of each action, lapses included."""
-        chances = self.probabilities(noise)
+        """The chance of each action, lapses included. What is no probability would pass as a move or a likelihood."""
+        chances, shape = np.asarray(self.probabilities(noise)), (self.briefing.n_actions, self.n)
+        if chances.shape != shape:
+            raise InputError(f"{self.name} gave probabilities shaped {chances.shape}, not (action, seat) = {shape}.")
+        totals = chances.sum(axis=0)
+        if not (chances.min() > -1e-9 and totals.min() > 1 - 1e-6 and totals.max() < 1 + 1e-6):
+            raise InputError(f"{self.name} gave probabilities that are negative, missing or do not sum to 1.")
         return chances + self.lapse * (1 / len(chances) - chances) if self._lapses else chances
 
     def next_match(self, briefing: Briefing, starting: Bools) -> None:
         """Begin a new match in the `starting` seats, and leave the others as they are."""
         self.briefing = briefing
+        for name in self.keeps:
+            if not hasattr(self, name):
+                raise InputError(f"{self.name} keeps {name!r}, but has no `self.{name}`.")
+        everyone = starting.all()
         for name, fresh in vars(type(self)(briefing, self._values)).items():
-            if isinstance(fresh, np.ndarray) and name not in self.keeps and name not in self._values:
-                setattr(self, name, np.where(starting, fresh, getattr(self, name)))
+            if name not in self.keeps and fresh is not getattr(self, name):
+                setattr(self, name, fresh if everyone else self._restarted(name, fresh, starting))
+
+    def _restarted(self, name: str, fresh: Any, starting: Bools) -> Any:
+        """Fresh state in the `starting` seats alone, as when people's matches differ in length."""
+        state = getattr(self, name)
+        with suppress(ValueError, TypeError):
+            if isinstance(state, np.ndarray) and state.shape[-1:] == starting.shape and fresh is not None:
+                return np.where(starting, fresh, state)
+            if np.array_equal(state, fresh) or callable(fresh):
+                return state
+        raise InputError(
+            f"{self.name} cannot start a new match in some seats alone, since `self.{name}` is not an array with seats "
+            "on its last axis. Set it up like np.zeros(self.n), or name it in `keeps`."
+        )
 
 
 def cooperate_with(chance: Floats | Bools) -> Floats:
     """Probabilities for the prisoner's dilemma, from each seat's chance of cooperating."""
+    if np.ndim(chance) != 1:
+        raise InputError(
+            f"cooperate_with takes one chance a seat, like np.full(self.n, 0.5); got the shape {np.shape(chance)}. "
+            "Average over the draws of any noise first."
+        )
     both = np.empty((2, len(chance)))
     both[0] = chance
     np.subtract(1.0, both[0], out=both[1])

@@ -6,23 +6,11 @@ import numpy as np
 
 from games.arrays import Floats, Ints, Keys
 from games.draws import seat_keys, subkeys, uniforms
-from games.errors import InputError
 from games.levels import Level
 from games.rules import Game
 from games.view import Briefing, Observation, View
-from model_bots.model import Model
 from model_bots.noise import PlayNoise
 from model_bots.spec import Spec, format_values
-
-
-def check_chances(model: Model, chances: Floats) -> None:
-    """Refuse what is not a probability for each action, which would otherwise pass as a move or a likelihood."""
-    shape = (model.briefing.n_actions, model.n)
-    if np.shape(chances) != shape:
-        raise InputError(f"{model.name} gave probabilities shaped {np.shape(chances)}, not (action, seat) = {shape}.")
-    totals = chances.sum(axis=0)
-    if not (chances.min() > -1e-9 and totals.min() > 1 - 1e-6 and totals.max() < 1 + 1e-6):
-        raise InputError(f"{model.name} gave probabilities that are negative, missing or do not sum to 1.")
 
 
 class Players:
@@ -37,7 +25,6 @@ class Players:
         """Each seat's action, and the probabilities that it was drawn from."""
         keys = subkeys(self._keys, self._played)
         chances = self.model.policy(PlayNoise(keys))
-        check_chances(self.model, chances)
         left = uniforms(keys) - chances[0]
         actions = (left >= 0).view(np.int8)
         for chance in chances[1:-1]:

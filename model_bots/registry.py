@@ -10,6 +10,7 @@ from model_bots import automata, baselines, burke_gray, memory_one, reciprocity,
 from model_bots.faults import OWN_MODULE, own_faults
 from model_bots.ibl import presets as ibl
 from model_bots.model import Model
+from model_bots.vetting import check_declarations
 
 BUILT_IN: tuple[type[Model], ...] = (
     *baselines.MODELS,
@@ -45,9 +46,7 @@ def register(model: type[Model]) -> type[Model]:
         raise InputError(f"The model name {name!r} is taken by a built-in model. Choose another.")
     if inspect.isabstract(model):
         raise InputError(f"Model {name!r} needs a `probabilities(self, noise)` method.")
-    for parameter in (*model.preset, *(model.free or ())):
-        if parameter not in model.parameters():
-            raise unknown(f"parameter of {name}", parameter, model.parameters())
+    check_declarations(model)
     _models[name] = model
     return model
 

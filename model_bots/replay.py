@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from games.arrays import Bools, Floats, Ints
+from games.arrays import Bools, Floats, Ints, Labels
 from games.levels import Level
 from games.rules import Game
 from games.view import Briefing, Observation, View
 from model_bots.faults import own_faults
 from model_bots.model import Model
 from model_bots.noise import AveragedNoise
-from model_bots.players import check_chances
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,8 @@ class Histories:
     game_index: Ints
     starts: Bools  # Whether a match begins with this step
     scored: Bools
-    identities: Ints | None = None  # Codes of the group's labels: (seat, step, person)
+    identities: Ints | None  # The places in `labels` of the group's identities: (seat, step, person)
+    labels: Labels
 
     @property
     def people(self) -> int:
@@ -44,7 +44,7 @@ class Histories:
         for step in range(self.lengths[who].max()):
             starting = None
             if anyone_starts[step]:
-                labels = None if self.identities is None else self.identities[:, step, who]
+                labels = None if self.identities is None else self.labels[self.identities[:, step, who]]
                 view = View(self.games, self.level, self.seats[step, who], self.game_index[step, who], labels)
                 starting = self.starts[step, who]
             seen = view.observe(self.profiles[step].take(who))
@@ -70,8 +70,6 @@ def replay(model: type[Model], values: Mapping[str, Any], steps: Iterable[Step])
             player = model(step.briefing, values)
         elif step.starting is not None:
             player.next_match(step.briefing, step.starting)
-        chances = player.policy(noise)
-        check_chances(player, chances)
-        observed.append(chances.take(step.chosen))
+        observed.append(player.policy(noise).take(step.chosen))
         player.learn(step.seen)
     return np.array(observed)

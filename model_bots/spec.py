@@ -14,7 +14,8 @@ from games.rules import Game
 from model_bots.model import Model
 from model_bots.parameters import Number, Value
 from model_bots.population import Population
-from model_bots.registry import FITTED, all_models, find_model
+from model_bots.registry import BUILT_IN, FITTED, all_models, find_model
+from model_bots.vetting import check_conduct
 
 # As a value, this asks `fit` to estimate a parameter that the model holds fixed by default.
 ESTIMATE = "fit"
@@ -87,6 +88,8 @@ class Spec:
             others = ", ".join(name for name, model in all_models().items() if Spec(model).suits(game, level))
             raise InputError(f"{cause} Models for {game} at {level}: {others}.")
         self.model.check(self.model.defaults(level) | dict(self.values), game)
+        if self.model not in BUILT_IN:
+            check_conduct(self.model, game)
 
     def seat_values(self, level: Level, keys: Keys) -> dict[str, Any]:
         """All the parameters of the seats with these keys. Those drawn from a population are arrays over the seats."""

@@ -41,7 +41,7 @@ class Stage:
         ticks = _ticks(rounds, self.cast.player)
         self._due = np.split(np.argsort(ticks, kind="stable"), np.bincount(ticks).cumsum()[:-1])
         self._troupes = _troupes(rounds, self.cast, ticks)
-        self._identities = pd.factorize(rounds.rows["identity"])[0].reshape(-1, rounds.size)
+        self._identities = rounds.rows["identity"].to_numpy(dtype=str).reshape(-1, rounds.size)
 
     @property
     def moves(self) -> int:

@@ -27,7 +27,7 @@ class IBL(Learner):
     name = "ibl"
     source = "Gonzalez & Martin (2011), equations 1-3"
     free: ClassVar[tuple[str, ...]] = ("decay", "noise", "inertia", "lapse")
-    keeps = ("mean_gap",)  # And the memory, which is no array.
+    keeps = ("mean_gap", "_memory", "_identity_codes")
     costly = True
 
     decay = Number("how fast an instance fades (d)", 0.5, 0, 20, search=(0.02, 20), log=True, spread=0.7)
