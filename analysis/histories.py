@@ -29,8 +29,10 @@ class Sample:
 def game_of(trace: pd.DataFrame) -> str:
     names = list(trace["game"].unique())
     if len(names) != 1:
-        found = " and ".join(names) or "no rounds"
-        raise InputError(f"The data must hold one game, but hold {found}. Analyse each game's sessions on their own.")
+        raise InputError(
+            f"The data must hold one game, but hold {' and '.join(names) or 'no rounds'}. Give each game's sessions "
+            "on their own: `exchangelab export --session` writes one."
+        )
     return str(names[0])
 
 

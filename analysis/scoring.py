@@ -40,6 +40,17 @@ def scored_moves(trace: pd.DataFrame, score: str = "auto", after_replacement: bo
     return scored
 
 
+def independence_cautions(trace: pd.DataFrame) -> list[str]:
+    """Clusters of one recorded player each mean that the data do not say who met whom."""
+    recorded = trace["controller"] != UNRECORDED
+    if recorded.all() or trace["participant"][recorded].nunique() > trace["cluster"][recorded].nunique():
+        return []
+    return [
+        "The data do not say who met whom, so each person counts as independent. If they played each other, all "
+        "intervals are too narrow and p-values too small: map the role session or cluster."
+    ]
+
+
 def exclusions(trace: pd.DataFrame, scored: pd.Series) -> pd.DataFrame:
     """By arm: how many moves were scored, why the others were not, and how many people were lost."""
     controller, person = trace["controller"], trace["occupant"] == HUMAN

@@ -1,5 +1,6 @@
 """Writing tables so that text stays text in a spreadsheet and a failed write destroys nothing."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -30,6 +31,18 @@ def table_path(path: str | Path) -> Path:
     path = Path(path)
     if path.suffix.lower() not in (".csv", ".parquet") or path.is_dir():
         raise InputError(f"Cannot write a table to {str(path)!r}: name a file that ends in .csv or .parquet.")
+    output_folder(path.parent)
+    return path
+
+
+def output_folder(path: str | Path) -> Path:
+    """Check an output folder before any long work is done for it."""
+    path = Path(path)
+    nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
+    if not nearest.is_dir():
+        raise InputError(f"Cannot write into {str(path)!r}: {str(nearest)!r} is a file. Name a folder.")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(f"Cannot write into {str(path)!r}: {str(nearest)!r} is read-only. Name another folder.")
     return path
 
 
@@ -43,6 +56,11 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def write_text(text: str, path: Path) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="\n")
 
 
 def write_table(table: "pd.DataFrame", path: str | Path) -> None:

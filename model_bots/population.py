@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from games.arrays import Floats, Keys
 from games.errors import InputError
-from games.tables import replacing
+from games.tables import write_text
 from model_bots.noise import PlayNoise
 from model_bots.parameters import Number, Value
 
@@ -115,9 +115,12 @@ class Population(_Data):
             cause = ": ".join([*map(str, fault["loc"]), fault["msg"]])
             raise InputError(f"{path} is not a population.json as `fit` writes it ({cause}).") from None
 
+    @property
+    def text(self) -> str:
+        return self.model_dump_json(indent=1)
+
     def save(self, path: str | Path) -> None:
-        with replacing(Path(path)) as scratch:
-            scratch.write_text(self.model_dump_json(indent=1), encoding="utf-8")
+        write_text(self.text, Path(path))
 
     def draw(self, level: str, keys: Keys) -> dict[str, Floats]:
         """Each seat's own parameters."""

@@ -136,7 +136,10 @@ def parse_bots(
 def _parse_entry(name: str, settings: str, population: Population | str | Path | None) -> Spec:
     if name.lower() == FITTED:
         if population is None or settings:
-            raise InputError("`fitted` takes no parameters, and needs a population: the population.json from `fit`.")
+            raise InputError(
+                "`fitted` is a bot that takes no parameters, and needs a population: the population.json from `fit`. "
+                "To fit a model, give its own name."
+            )
         return Spec.fitted(population)
     values: dict[str, Value] = {}
     for setting in filter(str.strip, settings.split(",")):

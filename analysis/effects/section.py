@@ -55,7 +55,8 @@ def add_effects(report: Report, effects: pd.DataFrame) -> str:
     report.attach("effects", effects)
     for outcome, rows in effects.groupby("outcome", sort=False):
         caption = (
-            f"Differences in {WORDS[str(outcome)]}, as shares of moves (effects.csv). p is adjusted within a factor."
+            f"Differences in {WORDS[str(outcome)]}, as shares of moves (effects.csv). Each cluster counts equally, so "
+            "the means can differ from the plain shares of all moves. p is adjusted within a factor."
         )
         report.table(None, _readable(rows), caption, digits={"df": 1}, labels={"df": "df"})
     return finding

@@ -10,6 +10,7 @@ from analysis.fitting.comparison import TIED, UNTESTED
 from analysis.fitting.results import Fit
 from analysis.fitting.space import SMALLEST_PROBABILITY
 from analysis.reporting import listing, number
+from analysis.scoring import independence_cautions
 from games.trace import BOT, HUMAN
 
 FEW_CLUSTERS, FEW_DRAWS = 10, 10
@@ -19,16 +20,14 @@ def subjects(fit: Fit) -> str:
     return {HUMAN: "people", BOT: "bots"}.get(fit.score, "players")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def headline(fit: Fit) -> list[str]:
     """Which model predicts best, and whether the data can tell it from the others."""
     table = fit.comparison
     best, others = table.iloc[0], table.iloc[1:]
     tied = list(others["model"][others["verdict"] == TIED])
-    opening = f"Of {len(table)} models, {fit.best} predicts these {subjects(fit)} best"
+    unranked = [label for label in fit.spaces if label not in set(table["model"])]
+    ranked = f"the {len(table)} models that can play every level" if unranked else f"{len(table)} models"
+    opening = f"Of {ranked}, {fit.best} predicts these {subjects(fit)} best"
     if (others["verdict"] == UNTESTED).all():
         opening += ", but one cluster is too little to tell any two models apart."
     elif tied:
@@ -41,8 +40,10 @@ def headline(fit: Fit) -> list[str]:
         f"gives the move actually made a probability of {math.exp(-best['log_loss']):.0%} (geometric mean), where "
         f"chance gives {math.exp(-losses['random']):.0%}. The next is {_behind(others.iloc[0])}."
     )
-    if fit.best in BASELINES:
-        detail += " The best is a simple baseline, so none of the theories earns support from these data."
+    if unranked:
+        detail += f" The lower levels hide what is needed by {listing(unranked)}: see the ranking by level."
+    elif fit.best in BASELINES and set(fit.spaces) - set(BASELINES):
+        detail += " The best is a simple baseline, so these data give no reason to prefer any of the other models."
     return [opening, detail, *filter(None, [_by_level(fit)])]
 
 
@@ -67,13 +68,20 @@ def _by_level(fit: Fit) -> str:
 
 def cautions(fit: Fit) -> list[str]:
     """What limits the finding."""
-    said = list(fit.cautions)
+    said = [*fit.cautions, *independence_cautions(fit.trace)]
     if fit.score == BOT:
         none = not (fit.trace["controller"] == HUMAN).any()
         said.insert(0, "The data hold no human moves, so the bots' moves were scored." if none else "Bots were scored.")
     clusters = fit.people["cluster"].nunique()
     if 1 < clusters < FEW_CLUSTERS:
         said.append(f"There are only {clusters} independent clusters, so the ranking and the intervals are rough.")
+    if (first := fit.trace["match"].min()) > 1:
+        said.append(
+            f"The data begin at match {first:,} or later. Models start without the experience of earlier matches, "
+            "which is unfair to those that learn."
+        )
+    if fit.effort < 1:
+        said.append(f"This is a quick fit (effort {fit.effort:g}), so its estimates and intervals are rough.")
     impossible = fit.held_out.groupby("model", sort=False)["impossible_moves"].sum()
     if impossible.any():
         which = listing(f"{model} ({count:,})" for model, count in impossible[impossible > 0].items())
@@ -85,7 +93,7 @@ def cautions(fit: Fit) -> list[str]:
     if (depleted > 0.1).any():
         said.append(
             f"For over a tenth of the {subjects(fit)}, the predictions of {listing(depleted.index[depleted > 0.1])} "
-            f"came to rest on fewer than {FEW_DRAWS} effective draws, which overstates the loss. Try --effort 4."
+            f"came to rest on fewer than {FEW_DRAWS} effective draws, which overstates the loss. Raise --effort."
         )
     return said
 

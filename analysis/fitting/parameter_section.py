@@ -1,5 +1,7 @@
 """The parts of a fit's report that are about parameters."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
@@ -62,15 +64,19 @@ def is_loose(scale: Scale, low: float, high: float) -> bool:
     return scale.position_of(high) - scale.position_of(low) > _UNINFORMED
 
 
+def _named(parameters: Iterable[str], conjunction: str = "and") -> str:
+    return listing((f"“{name}”" for name in parameters), conjunction)
+
+
 def _limits(fit: Fit, label: str, rows: pd.DataFrame) -> str:
     ends = zip(fit.spaces[label].scales, rows["low"], rows["high"], strict=True)
     loose = [scale.name for scale, low, high in ends if is_loose(scale, low, high)]
     weak = rows["parameter"][rows["reliability"] < WEAK_RELIABILITY]
-    text = f" The data hardly constrain {listing(loose)}." * bool(loose)
+    text = f" The data hardly constrain the median of {_named(loose)}." * bool(loose)
     traded = rows["parameter"][rows["trades_off_with"] != ""]
     if len(traded):
-        text += f" The estimates of {listing(traded)} trade off, so their separate intervals may be too narrow."
-    return text + f" One player's choices say little about their own {listing(weak, 'or')}." * bool(len(weak))
+        text += f" The estimates of {_named(traded)} trade off, so their separate intervals may be too narrow."
+    return text + f" One player's choices say little about their own {_named(weak, 'or')}." * bool(len(weak))
 
 
 def _add_by_arm(report: Report, label: str, rows: pd.DataFrame) -> None:

@@ -8,14 +8,16 @@ import numpy as np
 import pandas as pd
 
 from analysis import effects
+from analysis.effects.table import effects_in
+from analysis.effects.units import units_of
 from analysis.falsification import add_falsification, failures, falsify
 from analysis.fitting import findings, parameter_section
 from analysis.fitting.candidates import BASELINES, STATED_LAPSE
 from analysis.fitting.comparison import BEST, WORSE
-from analysis.fitting.findings import counted, subjects
+from analysis.fitting.findings import subjects
 from analysis.fitting.results import Fit
 from analysis.histories import game_of
-from analysis.reporting import GREY, Report, colour, listing, number, report_folder
+from analysis.reporting import GREY, Report, colour, counted, listing, number
 from analysis.scoring import exclusions
 from model_bots.catalogue import rule_of
 from model_bots.noise import AVERAGED_DRAWS
@@ -23,20 +25,23 @@ from model_bots.spec import Spec
 
 FALSIFIED = 3
 _GAMES = {"ipd": "the prisoner's dilemma", "network": "the exchange network"}
+_POOLED = (
+    " One population plays all the conditions of a level, so its bots differ between conditions only as far as the "
+    "model itself reacts to them."
+)
 
 
-def write_fit(fit: Fit, out: str | Path, notes: Sequence[str] = ()) -> Report:
-    """Write the report, its tables and figures, and the populations. `notes` are those of the import."""
-    out = report_folder(out)
-    report = fit_report(fit, notes)
-    report.write(out)
-    fit.population.save(out / "population.json")
+def write_fit(fit: Fit, out: str | Path, *, inputs: Sequence[Path] = ()) -> Report:
+    """Write the report, its tables and figures, and the populations."""
+    report = fit_report(fit)
+    report.files["population.json"] = fit.population.text
     for label, population in fit.populations.items():
-        population.save(out / "populations" / f"{re.sub(r'[^a-z0-9.=-]+', '_', label).strip('_')[:150]}.json")
+        report.files[f"populations/{re.sub(r'[^a-z0-9.=-]+', '_', label).strip('_')[:150]}.json"] = population.text
+    report.write(out, inputs)
     return report
 
 
-def fit_report(fit: Fit, notes: Sequence[str] = ()) -> Report:
+def fit_report(fit: Fit) -> Report:
     report = Report(f"Which model describes these {subjects(fit)}?", findings.headline(fit))
     _add_comparison(report, fit)
 
@@ -44,14 +49,14 @@ def fit_report(fit: Fit, notes: Sequence[str] = ()) -> Report:
     bots = {label: Spec.fitted(fit.populations[label]) for label in list(dict.fromkeys(leaders))[: FALSIFIED + 1]}
     free_play = falsify(fit.trace, fit.scored, bots, fit.seed)
     add_falsification(report, free_play)
-    report.findings.append(failures(free_play).get(fit.best, ""))
+    report.findings.append(failures(free_play).get(fit.best, "") + _POOLED * (fit.people["condition"].nunique() > 1))
 
     parameter_section.add_parameters(report, fit)
     parameter_section.add_individuals(report, fit)
     _add_unfitted(report, fit)
-    tests = effects.treatment_effects(fit.trace, fit.scored)
+    tests = effects_in(units_of(fit.trace, fit.scored))
     report.findings.append(effects.add_effects(report, tests))
-    _add_data(report, fit, notes)
+    _add_data(report, fit)
     report.findings = [text for text in (*report.findings, *findings.cautions(fit)) if text]
     report.methods([*_methods(fit), *[effects.METHOD] * (not tests.empty)], fit.seed)
     report.attach("predictions", fit.predictions)
@@ -143,7 +148,7 @@ def _add_unfitted(report: Report, fit: Fit) -> None:
     report.table("unfitted", fit.unfitted, caption, shown=shown.reset_index().rename_axis(columns=None))
 
 
-def _add_data(report: Report, fit: Fit, notes: Sequence[str]) -> None:
+def _add_data(report: Report, fit: Fit) -> None:
     people, payoffs = fit.people, fit.population.payoffs
     report.section("The data")
     report.paragraph(
@@ -153,8 +158,8 @@ def _add_data(report: Report, fit: Fit, notes: Sequence[str]) -> None:
         + (f"payoffs {listing(payoffs)}." if len(payoffs) < 4 else f"{len(payoffs)} sets of payoffs.")
         + " A model learnt from all of a seat's moves, scored or not, and saw only what that seat's level showed."
     )
-    if notes:
-        report.bullets(notes)
+    if fit.notes:
+        report.bullets(fit.notes)
     labels = {
         "replaced": "Replaced by a bot",
         "ended_by_dropout": "Ended by a dropout",
@@ -177,11 +182,12 @@ def _methods(fit: Fit) -> list[str]:
         "covariance, and a wide normal one around the defaults on the means. Intervals use the largest "
         "of the linearised, cluster-robust and outer-product standard errors, widened for Monte Carlo error, with a t "
         "distribution on the clusters less one. "
-        f"Models with internal noise were averaged over {AVERAGED_DRAWS} fixed Sobol draws of it.",
+        f"Models with internal noise were averaged over {AVERAGED_DRAWS} fixed Sobol draws of it. "
+        f"The effort was {fit.effort:g}.",
         f"Models were compared by cross-validation in {counted(fit.people['fold'].nunique(), 'fold')} (listed in "
         "held_out.csv). A held-out player's parameters were integrated over the population of the other folds by "
         "adaptive importance sampling, given that player's earlier rounds, so its predictions adapt to that player. "
         "Intervals on log loss treat clusters as independent (HC3, statsmodels) and the fitted populations as given. "
         "Random-effects model selection follows Stephan et al. (2009) and Rigoux et al. (2014), with each player's "
-        "held-out log-likelihood as the evidence.",
+        "held-out log-likelihood as the evidence; it treats players as independent, even if they met.",
     ]

@@ -31,6 +31,7 @@ class Fit:
     scored: pd.Series
     score: str
     seed: int
+    effort: float
     spaces: Mapping[str, Space]
     people: pd.DataFrame  # participant, cluster, level, condition, choices, fold
     comparison: pd.DataFrame
@@ -42,6 +43,7 @@ class Fit:
     unfitted: pd.DataFrame
     populations: Mapping[str, Population]
     cautions: Sequence[str]
+    notes: Sequence[str]  # Of the import
 
     @property
     def best(self) -> str:

@@ -15,11 +15,12 @@ from analysis.fitting.results import Fit
 from analysis.fitting.space import Space
 from analysis.fitting.stages import Work
 from analysis.histories import Sample, game_of, samples_of
+from analysis.importing import Data, Source, checked, read_folds
 from analysis.jobs import Progress, run_jobs
 from analysis.scoring import resolve_score, scored_moves
 from games.errors import InputError
 
-Folds: TypeAlias = pd.Series | Mapping[str, object] | None
+Folds: TypeAlias = pd.Series | Mapping[str, object] | Source | None
 Stage = Callable[[Work], Any]
 
 MIN_EFFORT, MAX_EFFORT = 0.1, 100
@@ -28,7 +29,7 @@ _LONG_JOB = 20_000
 
 
 def fit(
-    trace: pd.DataFrame,
+    trace: Data,
     models: Models = None,
     *,
     folds: Folds = None,
@@ -41,12 +42,14 @@ def fit(
     checkpoint: Path | None = None,
     progress: Progress | None = None,
 ) -> Fit:
-    """Fit and compare models on a trace from `read_traces` or `pilot`.
+    """Fit and compare models on a trace: a DataFrame, a file, or what `read_traces` returns.
 
     `models` is a SPEC, in which `default` stands for the default set; the baselines are always added. `folds` gives
     each participant's fold. `effort` multiplies the number of iterations and of draws.
     """
     check_effort(effort)
+    data = checked(trace)
+    trace = data.trace
     game, scored = game_of(trace), scored_moves(trace, score, after_replacement)
     samples, cautions = with_folds(samples_of(trace, scored), folds, seed)
     levels = [sample.histories.level for sample in samples]
@@ -78,6 +81,7 @@ def fit(
         scored=scored,
         score=resolve_score(trace, score),
         seed=seed,
+        effort=effort,
         spaces=spaces,
         people=people,
         comparison=compare(people, evidence),
@@ -91,6 +95,7 @@ def fit(
             label: results.population_of(work, done[stages.populations, id(work)]) for label, work in fitted.items()
         },
         cautions=cautions,
+        notes=data.notes,
     )
 
 
@@ -102,6 +107,8 @@ def check_effort(effort: float) -> None:
 def with_folds(samples: Sequence[Sample], folds: Folds, seed: int) -> tuple[list[Sample], list[str]]:
     """The samples with a `fold` for each person, and what a reader must know about the folds."""
     people = pd.concat([sample.people for sample in samples], keys=range(len(samples)))
+    if isinstance(folds, str | Path | pd.DataFrame):
+        folds = read_folds(folds)
     assigned, cautions = (random_folds(people, seed), []) if folds is None else given_folds(people, folds)
     for level, count in assigned.groupby(people["level"]).nunique().items():
         if count == 1:

@@ -66,7 +66,8 @@ def populations(work: Work) -> dict[tuple[str, str], PopulationFit]:
     others = {(EVERYONE, EVERYONE): people["level"].notna()} if len(groups) > 1 else {}
     if people["condition"].nunique() > 1:
         level = EVERYONE if len(groups) > 1 else people["level"].iloc[0]
-        others |= {(level, name): people["condition"] == name for name in sorted(people["condition"].unique())}
+        conditions = people["condition"].replace(EVERYONE, f"{EVERYONE} (condition)")
+        others |= {(level, name): conditions == name for name in sorted(conditions.unique())}
     return dict(zip(others, work.fit(list(others.values())), strict=True)) | fits
 
 

@@ -19,7 +19,7 @@ from analysis.importing.sheet import Sheet
 from games.errors import InputError
 from games.levels import Level
 
-__all__ = ["MAX_BYTES", "MAX_ROWS", "Imported", "check_table", "read_folds", "read_table", "read_traces"]
+__all__ = ["MAX_BYTES", "MAX_ROWS", "Data", "Imported", "check_table", "checked", "read_folds", "read_traces"]
 
 Source: TypeAlias = str | Path | pd.DataFrame
 
@@ -30,6 +30,14 @@ class Imported:
 
     trace: pd.DataFrame
     notes: list[str]
+
+
+Data: TypeAlias = Imported | Source
+
+
+def checked(data: Data) -> Imported:
+    """What an analysis is given. A DataFrame may have been filtered or joined since it was read, so it is checked."""
+    return data if isinstance(data, Imported) else read_traces(data)
 
 
 def read_traces(
@@ -74,17 +82,10 @@ def check_table(
     return read_traces(table, columns=columns, payoffs=payoffs, level=level, cooperate=cooperate)
 
 
-def read_table(path: str | Path) -> pd.DataFrame:
-    """A file's named columns as text, indexed by the rows' numbers in the file."""
-    sheet = open_sheet(path)
-    columns = {name: sheet.text(sheet.find(name) or name).astype("str") for name in sheet.cells.columns if name}
-    return pd.DataFrame(columns, index=sheet.cells.index)
-
-
-def read_folds(path: str | Path) -> pd.Series:
+def read_folds(source: Source) -> pd.Series:
     """Each participant's fold, both as text, from a table of `participant,fold`."""
     names = ("participant", "fold")
-    sheet = open_sheet(path, names)
+    sheet = sheet_of(source, "folds", first_row=0) if isinstance(source, pd.DataFrame) else open_sheet(source, names)
     found = {name: column for name in names if (column := sheet.find(name))}
     if len(found) < len(names) or sheet.cells.empty:
         raise sheet.error("folds need the columns participant and fold, and a row for each person.")

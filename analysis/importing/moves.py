@@ -53,7 +53,9 @@ def find_roles(sheet: Sheet, mapped: dict[str, str]) -> dict[str, str]:
             roles[role] = column
     missing = [role for role in (_NEEDED_IN_TRACE if ours else _NEEDED) if role not in roles]
     if missing and ours:
-        raise sheet.error(f"this trace has lost its column {', '.join(missing)}. Export it again.")
+        raise sheet.error(
+            f"this trace has lost its column {', '.join(missing)}. Export it again, or keep all its columns."
+        )
     if missing:
         example = ",".join(f"{role}=COLUMN" for role in missing)
         raise _no_column(sheet, f"say which column holds each role, as --map {example}.")

@@ -11,6 +11,7 @@ from analysis.behaviour.dilemma import both_cooperated, cooperated, dilemma_rate
 from analysis.behaviour.moves import Moves, Rate, ratio
 from analysis.behaviour.network import default_window, exchanged, network_rates, rewarded
 from analysis.behaviour.rounds import Rounds
+from analysis.importing import check_table
 from games.errors import InputError
 from games.ipd import PrisonersDilemma
 from games.pay import DEFAULT_FEE, DEFAULT_RATE, PayRule, safe_endowment
@@ -99,8 +100,11 @@ class Summary:
 def summarise(trace: pd.DataFrame, summary: Summary | None = None) -> Summary:
     """The summary of a pilot's trace. Pass a new `Summary` to set the pay rule or the window."""
     summary = summary or Summary()
-    for (level, condition), cell in trace.groupby(CELL, observed=True, sort=False):
-        rounds = Rounds.of(cell)
+    # Cell by cell, since checking sorts the rows and the cells should stay in the pilot's order.
+    cells = [cell for _, cell in trace.groupby(CELL, observed=True, sort=False, dropna=False)] or [trace]
+    for cell in cells:
+        rounds = Rounds.of(check_table(cell).trace)
+        level, condition = rounds.rows[CELL].iloc[0]
         for seat, models in rounds.rows.groupby("seat", observed=True)["model"]:
             paths = rounds.paths((rounds.rows["seat"] == seat).to_numpy())
             steps = rounds.rows.groupby("participant", observed=True).size().max()

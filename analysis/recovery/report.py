@@ -5,7 +5,7 @@ import pandas as pd
 
 from analysis.fitting.parameter_section import is_loose
 from analysis.recovery.run import Recovery
-from analysis.reporting import GREY, Report, colour, listing
+from analysis.reporting import GREY, Report, colour, counted, listing
 
 # A rival counts as told apart if it is ruled out in this share of studies, and a person's value as recovered from this
 # rank correlation up.
@@ -14,17 +14,18 @@ POWER, CORRELATION = 0.8, 0.7
 
 def recovery_report(result: Recovery) -> Report:
     design, repeats = result.design, int(result.studies["repeat"].max())
-    size = f"{design.groups:,} groups and {sum(design.rounds):,} rounds at the {design.level} level"
+    size = f"{design.groups:,} groups and {counted(sum(design.rounds), 'round')} at the {design.level} level"
     report = Report("What can this design find out?", [_about_models(result, size), *_about_parameters(result)])
+    studies = counted(repeats, "simulated study", "simulated studies")
     report.findings.append(
-        f"This rests on {repeats:,} simulated studies a model, so a share has a simulation error of up to "
+        f"This rests on {studies} a model, so a share has a simulation error of up to "
         f"{0.5 / np.sqrt(repeats):.2f}. It is a best case: real people follow none of the models exactly."
     )
     _add_models(report, result)
     _add_parameters(report, result)
     source = f" {result.fitted} kept the population that was given for it." if result.fitted else ""
     report.methods(
-        f"Each model played {repeats:,} studies of {size}, with payoffs {design.game.text}, against bots of its own "
+        f"Each model played {studies} of {size}, with payoffs {design.game.text}, against bots of its own "
         "kind. In each study the true population had a new mean, drawn within one declared spread of the model's "
         f"defaults, and its bots differed by that spread.{source} Every model was then fitted and compared by "
         "cross-validation over whole clusters, as `fit` does. A person's estimate is their posterior mean.",
@@ -49,6 +50,8 @@ def _about_models(result: Recovery, size: str) -> str:
 
 
 def _about_parameters(result: Recovery) -> list[str]:
+    if result.populations.empty:
+        return ["No model has a parameter to recover."]
     loose, weak = [], []
     for label, rows in result.parameters.groupby("model", sort=False):
         found = result.populations[result.populations["model"] == label].set_index("parameter")

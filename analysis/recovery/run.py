@@ -64,7 +64,7 @@ class Recovery:
             true=("true", "median"), error=("error", "median"), width=("width", "median"), coverage=("coverage", "mean")
         )
         ranks = self.people.groupby([*keys, "repeat"])[["true", "estimate"]].rank(pct=True)
-        varied = ranks.groupby([self.people[key] for key in keys]).corr().xs("true", level=-1)["estimate"]
+        varied = ranks["true"].groupby([self.people[key] for key in keys]).corr(ranks["estimate"])
         return table.assign(rank_correlation=varied).reset_index()
 
 

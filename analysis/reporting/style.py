@@ -57,10 +57,12 @@ def line_style(index: int) -> dict[str, Any]:
 
 def legend(axes: "list[Axes]", columns: int = 4) -> None:
     """One legend under all the panels, with each label once."""
-    entries = {
-        label: handle for panel in axes for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)
-    }
-    axes[0].figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
+    # Matplotlib's own search skips every label that starts with an underscore, as a user's may.
+    labelled = ((str(artist.get_label()), artist) for panel in axes for artist in (*panel.lines, *panel.collections))
+    entries = {label: artist for label, artist in labelled if not re.fullmatch(r"_child\d+|_nolegend_|", label)}
+    drawn = axes[0].figure.legend(entries.values(), ["x"] * len(entries), loc="outside lower center", ncols=columns)
+    for text, label in zip(drawn.get_texts(), entries, strict=True):
+        text.set_text(label)
 
 
 @contextmanager

@@ -21,3 +21,8 @@ def listing(items: Iterable[object], conjunction: str = "and") -> str:
     """`a, b and c`"""
     texts = [str(item) for item in items]
     return f"{', '.join(texts[:-1])} {conjunction} {texts[-1]}" if len(texts) > 1 else "".join(texts)
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    """`1 fold`, `2,000 folds`"""
+    return f"{count:,} {one if count == 1 else many or one + 's'}"

@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from analysis.importing import Data, checked
 from analysis.jobs import Progress, run_jobs
-from analysis.scoring import resolve_score, scored_moves
+from analysis.scoring import independence_cautions, resolve_score, scored_moves
 from analysis.strategies.counts import count_misses, find_strategies
 from analysis.strategies.mixture import Estimates, Mixture
 from games.arrays import Floats, Ints
@@ -38,10 +39,12 @@ class Shares:
     from_match: int
     draws: int
     seed: int
+    cautions: Sequence[str]
+    notes: Sequence[str]  # Of the import
 
 
 def strategy_shares(
-    trace: pd.DataFrame,
+    trace: Data,
     strategies: str | Sequence[str] | None = None,
     *,
     score: str = "auto",
@@ -53,11 +56,13 @@ def strategy_shares(
     checkpoint: Path | None = None,
     progress: Progress | None = None,
 ) -> Shares:
-    """Estimate shares, and one tremble, for each level and condition of a checked trace."""
+    """Estimate shares, and one tremble, for each level and condition of a trace."""
     automata = find_strategies(strategies)
     names = np.array(list(automata))
     if not 0 <= draws <= MAX_DRAWS:
         raise InputError(f"The number of bootstrap draws must be from 0 to {MAX_DRAWS:,}; got {draws:,}.")
+    data = checked(trace)
+    trace = data.trace
     scored = scored_moves(trace, score) & (trace["match"] >= from_match)
     if not scored.any():
         raise InputError(f"No move is scored from match {from_match} on; the last match is {trace['match'].max()}.")
@@ -84,6 +89,8 @@ def strategy_shares(
         from_match,
         draws,
         seed,
+        independence_cautions(trace),
+        data.notes,
     )
 
 

@@ -1,7 +1,5 @@
 """The report on strategy shares."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
@@ -34,8 +32,9 @@ def findings(result: Shares) -> list[str]:
     if len(arms) == 1:
         lines = [f"Among {who}, the most common strategies are {_leaders(result.shares)}."]
     else:
-        leaders = [f"in {name}, {_leaders(rows)}" for name, rows in list(arms.items())[:_ARMS_IN_FINDING]]
-        lines = [f"The most common strategies among {who} in {len(arms)} arms: {'; '.join(leaders)}."]
+        some = f"the first {_ARMS_IN_FINDING} of " * (len(arms) > _ARMS_IN_FINDING)
+        lines = [f"The most common strategies among {who}, in {some}{len(arms)} arms:"]
+        lines += [f"{name}: {_leaders(rows)}." for name, rows in list(arms.items())[:_ARMS_IN_FINDING]]
     doubts = [_within(name, arms) + text for name, rows in arms.items() if (text := _doubts(rows))]
     if doubts:
         lines.append(
@@ -55,15 +54,14 @@ def cautions(result: Shares) -> list[str]:
         f"There are fewer than {_FEW_CLUSTERS} clusters{{}}, so the bootstrap's intervals are too narrow.": few,
         "Players were not shown the other's moves{}, so they could not knowingly follow a rule that uses them.": blind,
     }
-    lines = ["The moves scored are bots', not people's."] * (result.score == "bot")
+    lines = ["The moves scored are bots', not people's."] * (result.score == "bot") + list(result.cautions)
     for text, applies in checks.items():
         if applies.any():
             lines.append(text.format(f" in {listing(first.index[applies])}" * (len(arms) > 1)))
     return lines
 
 
-def strategies_report(result: Shares, notes: Sequence[str] = ()) -> Report:
-    """`notes` are those of the import."""
+def strategies_report(result: Shares) -> Report:
     arms = arms_of(result)
     report = Report("Strategy shares", findings(result))
     report.section("Shares")
@@ -86,9 +84,9 @@ def strategies_report(result: Shares, notes: Sequence[str] = ()) -> Report:
 
     report.section("Strategies")
     report.bullets(f"{name}. {rule_of(model)}" for name, model in find_strategies(list(names)).items())
-    if notes:
+    if result.notes:
         report.section("Data")
-        report.bullets(notes)
+        report.bullets(result.notes)
     matches = f" from match {result.from_match} on" * (result.from_match > 1)
     report.methods(
         "Shares were estimated by the strategy frequency estimation method (Dal Bó and Fréchette 2011) on "

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -31,7 +31,28 @@ Payoffs = Annotated[
 DataFiles = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Traces, or tables from elsewhere.")]
 ColumnMap = Annotated[str | None, typer.Option("--map", metavar="ROLE=COLUMN,...", help="For data from elsewhere.")]
 DataLevel = Annotated[str | None, typer.Option("--level", help="What people saw, for data from elsewhere.")]
+Score = Annotated[
+    str, typer.Option(metavar="human|bot|all", help="Whose moves.", show_default="human, or bot if there are none")
+]
 Cooperate = Annotated[str | None, typer.Option(metavar="VALUE", help="How cooperation is spelt, if not C.")]
+
+
+Texts = list[str] | None
+
+
+def option(panel: str, text: str, metavar: str | None = None, default: str | bool = True) -> Any:
+    """An option in one panel of the help. `default` says in words what it is when not given."""
+    return typer.Option(help=text, rich_help_panel=panel, metavar=metavar, show_default=default)
+
+
+Endowment = Annotated[float | None, option("Pay", "Points to start with.", None, "enough for the worst outcome")]
+Fee = Annotated[float | None, option("Pay", "Money for taking part.", None, "as in a session")]
+Rate = Annotated[float | None, option("Pay", "Money a point.", None, "as in a session")]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """The options that were given, so that the function's own defaults hold for the others."""
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def load_own_models(study: Path | None) -> None:

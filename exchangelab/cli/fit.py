@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from exchangelab.cli import common
+from games.tables import output_folder
 
 commands = typer.Typer()
 
@@ -21,9 +22,7 @@ def fit(
     folds: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A table of participant,fold.", show_default="5, by cluster")
     ] = None,
-    score: Annotated[
-        str, typer.Option(metavar="human|bot|all", help="Whose moves.", show_default="human, or bot if there are none")
-    ] = "auto",
+    score: common.Score = "auto",
     after_replacement: Annotated[
         bool, typer.Option("--after-replacement", help="Also score moves made after a bot took over a partner's seat.")
     ] = False,
@@ -39,20 +38,19 @@ def fit(
 ) -> None:
     """Fit models to people's choices, compare them on held-out people, and write a report."""
     from analysis import fitting
-    from analysis.importing import read_folds, read_traces
+    from analysis.importing import read_traces
     from analysis.jobs import CHECKPOINT
-    from analysis.reporting import report_folder
 
-    report_folder(out)
+    output_folder(out)
     common.load_own_models(study)
     data = read_traces(files, columns=columns, payoffs=payoffs, level=level, cooperate=cooperate)
     for note in data.notes:
         print(note)
     with common.progress_bar("Fitting") as progress:
         result = fitting.fit(
-            data.trace,
+            data,
             models,
-            folds=None if folds is None else read_folds(folds),
+            folds=folds,
             score=score,
             after_replacement=after_replacement,
             seed=seed,
@@ -62,6 +60,6 @@ def fit(
             checkpoint=out / CHECKPOINT,
             progress=progress,
         )
-        report = fitting.write_fit(result, out, data.notes)
+        report = fitting.write_fit(result, out, inputs=[*files, *filter(None, [folds])])
     common.print_table(result.comparison[["model", "log_loss", "difference", "verdict"]])
     print(*report.findings, f"Wrote {out / 'report.html'}.", sep="\n\n")

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from exchangelab.cli import common
+from exchangelab.cli.common import Texts, option
 from games.errors import InputError
+from games.tables import output_folder, table_path, write_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,58 +20,47 @@ commands = typer.Typer()
 
 _LIVE_GROUPS = 4
 _IN_THE_REPORT_ALONE = ["act_sd", "exchange_share", "below_zero", "lowest_pay", "highest_pay"]
-_Texts = list[str] | None
-
-
-def _option(panel: str, text: str, **more: Any) -> Any:
-    return typer.Option(help=text, rich_help_panel=panel, **more)
 
 
 @commands.command()
 def pilot(
     game: common.GameName,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The trace: a .csv or .parquet file.")],
-    level: Annotated[
-        _Texts, _option("Design", "One or more levels, or all.", metavar="L", show_default="descriptive")
-    ] = None,
+    level: Annotated[Texts, option("Design", "One or more levels, or all.", metavar="L", default="descriptive")] = None,
     condition: Annotated[
-        _Texts,
-        _option("Design", "Network conditions, or all; otherwise a label.", metavar="C", show_default="RH.PH.op"),
+        Texts,
+        option("Design", "Network conditions, or all; otherwise a label.", metavar="C", default="RH.PH.op"),
     ] = None,
     bots: Annotated[
-        _Texts,
-        _option(
+        Texts,
+        option(
             "Design",
             "One model for all seats, or one a seat. Repeat it to compare line-ups.",
             metavar="SPEC",
-            show_default="ibl_hsi; satisfaction_balance in the network",
+            default="ibl_hsi; satisfaction_balance in the network",
         ),
     ] = None,
-    groups: Annotated[int | None, _option("Design", "Groups in each cell.", show_default="100; 4 if live")] = None,
-    rounds: Annotated[
-        int | None, _option("Design", "Rounds in a match.", show_default="200; 500 in the network")
-    ] = None,
+    groups: Annotated[int | None, option("Design", "Groups in each cell.", default="100; 4 if live")] = None,
+    rounds: Annotated[int | None, option("Design", "Rounds in a match.", default="200; 500 in the network")] = None,
     payoffs: Annotated[
-        _Texts,
-        _option("Design", "In the network, AB=reward/punishment,... Repeat it to compare.", metavar="T,R,P,S"),
+        Texts,
+        option("Design", "In the network, AB=reward/punishment,... Repeat it to compare.", metavar="T,R,P,S"),
     ] = None,
-    matches: Annotated[int, _option("Design", "Matches that each bot plays.")] = 1,
+    matches: Annotated[int, option("Design", "Matches that each bot plays.")] = 1,
     pool: Annotated[
-        int | None, _option("Design", "Groups in a matching pool.", show_default="enough for new partners")
+        int | None, option("Design", "Groups in a matching pool.", default="enough for new partners")
     ] = None,
     matching: Annotated[
-        _Texts,
-        _option("Design", "At cultural: random, in_group, out_group, or all.", metavar="M", show_default="random"),
+        Texts,
+        option("Design", "At cultural: random, in_group, out_group, or all.", metavar="M", default="random"),
     ] = None,
     sweep: Annotated[
-        _Texts, _option("Design", "Values to try for a parameter of the bots.", metavar="NAME=A,B,...")
+        Texts, option("Design", "Values to try for a parameter of the bots.", metavar="NAME=A,B,...")
     ] = None,
-    endowment: Annotated[
-        float | None, _option("Pay", "Points to start with.", show_default="enough for the worst outcome")
-    ] = None,
-    fee: Annotated[float | None, _option("Pay", "Money for taking part.", show_default="as in a session")] = None,
-    rate: Annotated[float | None, _option("Pay", "Money a point.", show_default="as in a session")] = None,
-    live: Annotated[Path | None, _option("Live", "Play through this study's running server.", metavar="STUDY")] = None,
+    endowment: common.Endowment = None,
+    fee: common.Fee = None,
+    rate: common.Rate = None,
+    live: Annotated[Path | None, option("Live", "Play through this study's running server.", metavar="STUDY")] = None,
     pacing: Annotated[
         bool, typer.Option("--pacing", help="Keep the session's pacing.", rich_help_panel="Live")
     ] = False,
@@ -86,14 +77,12 @@ def pilot(
     """Let bots play a design: write the trace and print a summary."""
     from analysis.pilot import Summary, plan_pilot, summarise, write_pilot
     from analysis.pilot.report import pilot_report
-    from analysis.reporting import report_folder
-    from games.tables import table_path, write_table
 
     table_path(out)
     if report:
-        report_folder(report)
+        output_folder(report)
     common.load_own_models(study or live)
-    given: dict[str, Any] = _given(
+    given = common.given(
         level=level,
         condition=condition,
         bots=bots,
@@ -103,7 +92,7 @@ def pilot(
         sweep=sweep,
     )
     cells = plan_pilot(game, rounds=rounds, seed=seed, population=population, matches=matches, pool=pool, **given)
-    summary = Summary(**_given(endowment=endowment, fee=fee, rate=rate, window=window))
+    summary = Summary(**common.given(endowment=endowment, fee=fee, rate=rate, window=window))
     if live:
         trace = _play_live(live, cells, population, pacing)
         write_table(trace, out)
@@ -117,10 +106,6 @@ def pilot(
     print(f"Wrote the trace to {out}.")
     if report:
         print(f"Wrote {pilot_report(cells, summary, seed).write(report)}.")
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
 
 
 def _play_live(study: Path, cells: "Sequence[Cell]", population: Path | None, pacing: bool) -> "pd.DataFrame":

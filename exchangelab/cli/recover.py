@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from exchangelab.cli import common
+from games.tables import output_folder
 
 commands = typer.Typer()
 
@@ -34,9 +35,8 @@ def recover(
     """Find out which parameters and models a design can tell apart."""
     from analysis import recovery
     from analysis.jobs import CHECKPOINT
-    from analysis.reporting import report_folder
 
-    report_folder(out)
+    output_folder(out)
     common.load_own_models(study)
     with common.progress_bar("Simulating and fitting") as progress:
         result = recovery.recover(

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from exchangelab.cli import common
+from games.tables import output_folder
 
 commands = typer.Typer()
 
@@ -22,9 +23,8 @@ def replicate(
     """Run Burke & Gray's (1997) study, and write its tables beside the paper's."""
     from analysis import replication
     from analysis.behaviour.network import default_window
-    from analysis.reporting import report_folder
 
-    report_folder(out)
+    output_folder(out)
     study = replication.Study(seed, groups, rounds, default_window(rounds) if window is None else window)
     with common.progress_bar("Replicating"):
         result = replication.replicate(study)

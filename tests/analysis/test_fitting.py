@@ -116,6 +116,7 @@ def test_no_prediction_depends_on_its_own_round_later_ones_or_the_held_out_fold(
     flipped = ((trace["group"] == "g3") & (trace["round"] >= 15)) | (trace["group"] == "g6")
     kind, harsh = make_game(game).action_names
     changed = trace.assign(action=trace["action"].mask(flipped, trace["action"].map({kind: harsh, harsh: kind})))
+    changed["payoff"] = np.nan  # To be worked out from the new moves
     before, after = (fit(each, models, folds=folds, **QUICK).predictions for each in (trace, changed))
 
     in_g3 = before["participant"].isin(trace["participant"][trace["group"] == "g3"])

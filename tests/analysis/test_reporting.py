@@ -5,8 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.reporting import Report, legend, listing, number, report_folder
+from analysis.reporting import Report, legend, listing, number
 from games.errors import InputError
+from games.tables import output_folder
 
 HOSTILE = "<script>alert(1)</script> $\\frac{a$ & 漢\x01"
 
@@ -36,7 +37,7 @@ def test_users_text_stays_text_in_page_figure_and_spreadsheet(folder):
     labels = [text.strip() for text in ElementTree.parse(folder / "curve.svg").getroot().itertext()]
     assert labels.count(HOSTILE.replace("\x01", "\ufffd")) == 2
     assert "100" in labels
-    assert "'=1+1,0.12345" in (folder / "cells.csv").read_text(encoding="utf-8")
+    assert pd.read_csv(folder / "cells.csv").iloc[0].tolist() == ["'=1+1", 0.12345]
 
 
 def test_report_is_the_same_bytes_whatever_matplotlibs_settings_and_leaves_them_alone(folder, tmp_path):
@@ -66,9 +67,43 @@ def test_long_table_is_cut_on_the_page_and_whole_in_the_file(tmp_path):
 def test_a_file_in_the_folders_place_is_refused(tmp_path):
     (tmp_path / "taken").touch()
     with pytest.raises(InputError, match="is a file"):
-        report_folder(tmp_path / "taken" / "report")
+        output_folder(tmp_path / "taken" / "report")
 
 
 def test_words():
     assert [number(value, 2) for value in (-0.001, -1234.5, np.nan)] == ["0.00", "−1,234.50", "–"]
     assert [listing("abc"[:n]) for n in range(4)] == ["", "a", "a and b", "a, b and c"]
+
+
+def test_a_label_with_a_leading_underscore_is_in_the_legend():
+    report = Report("Legend")
+    with report.figure("curve", "") as axes:
+        axes[0].plot([1, 2], label="_control")
+        axes[0].plot([2, 1])
+        legend(axes)
+    assert ">_control<" in report.figures["curve"]
+    assert "_child" not in report.figures["curve"]
+
+
+def with_tables(*names):
+    report = Report("Tables")
+    for name in names:
+        report.attach(name, pd.DataFrame({"n": [1]}))
+    return report
+
+
+def test_a_new_report_removes_what_is_left_of_its_own_kind_and_nothing_else(tmp_path):
+    (tmp_path / "mine.csv").touch()
+    with_tables("power", "arms").write(tmp_path)
+    first = with_tables("comparison", "by_level")
+    first.files["populations/old.json"] = "{}"
+    first.write(tmp_path)
+    with_tables("comparison").write(tmp_path)
+    assert {file.stem for file in tmp_path.rglob("*.*")} == {"mine", "power", "arms", "comparison", "report"}
+
+
+def test_a_report_never_overwrites_its_own_data(tmp_path):
+    (tmp_path / "people.csv").write_text("data")
+    with pytest.raises(InputError, match="would overwrite"):
+        with_tables("shares", "people").write(tmp_path, inputs=[tmp_path / "people.csv"])
+    assert (tmp_path / "people.csv").read_text() == "data"

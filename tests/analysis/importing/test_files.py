@@ -3,7 +3,7 @@ import zipfile
 import pandas as pd
 import pytest
 
-from analysis.importing import files, read_folds, read_table, read_traces
+from analysis.importing import files, read_folds, read_traces
 from games.errors import InputError
 
 MOVES = {"007": "CCD", "7": "CDD", "NA": "DCC", "Zoë": "CCD"}
@@ -91,7 +91,6 @@ def test_input_past_the_limits_is_refused_before_it_is_read(tmp_path, table, mon
 
 def test_tables_and_folds_stay_text(tmp_path):
     (tmp_path / "folds.csv").write_text("Participant;Fold\n007;1\n\n'=1+1;2\n007;1\n")
-    assert read_table(tmp_path / "folds.csv")["Participant"].to_dict() == {2: "007", 4: "=1+1", 5: "007"}
     assert read_folds(tmp_path / "folds.csv").to_dict() == {"007": "1", "=1+1": "2"}
     (tmp_path / "folds.csv").write_text("participant,fold\na,1\na,2\n")
     with pytest.raises(InputError, match="row 3: 'a' is in fold 2, but in another in row 2"):
