@@ -1,7 +1,7 @@
 """Writing tables so that text stays text in a spreadsheet and a failed write destroys nothing."""
 
-import os
 import re
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -41,9 +41,11 @@ def output_folder(path: str | Path) -> Path:
     nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
     if not nearest.is_dir():
         raise InputError(f"Cannot write into {str(path)!r}: {str(nearest)!r} is a file. Name a folder.")
-    if not os.access(nearest, os.W_OK | os.X_OK):
-        raise InputError(f"Cannot write into {str(path)!r}: {str(nearest)!r} is read-only. Name another folder.")
-    return path
+    try:
+        with tempfile.NamedTemporaryFile(dir=nearest):
+            return path
+    except OSError as error:
+        raise InputError(f"Cannot write into {str(path)!r} ({error.strerror}). Name another folder.") from None
 
 
 @contextmanager

@@ -47,8 +47,7 @@ def parameter_table(name: str) -> pd.DataFrame:
         default = "; ".join(text + f" from {level}" * bool(level) for level, text in sorted(texts.items()))
         if isinstance(parameter, Number):
             needs = str(parameter.level) * (parameter.level > model.level)
-            fitted = model.free is None or key in model.free
         else:
-            needs, fitted = ", ".join(f"{choice}: {level}" for choice, level in parameter.levels.items()), False
-        rows.append((key, parameter.meaning, default, parameter.allowed, needs, "yes" * fitted))
+            needs = ", ".join(f"{choice}: {level}" for choice, level in parameter.levels.items())
+        rows.append((key, parameter.meaning, default, parameter.allowed, needs, "yes" * (key in model.free_numbers())))
     return pd.DataFrame(rows, columns=["parameter", "meaning", "default", "allowed", "needs", "fitted"])

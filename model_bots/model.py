@@ -58,6 +58,12 @@ class Model(ABC):
         return {name: value for name, value in declared.items() if isinstance(value, Number | Option)}
 
     @classmethod
+    def free_numbers(cls) -> dict[str, Number]:
+        """The parameters that `fit` estimates unless told otherwise."""
+        numbers = {name: each for name, each in cls.parameters().items() if isinstance(each, Number)}
+        return {name: each for name, each in numbers.items() if cls.free is None or name in cls.free}
+
+    @classmethod
     def defaults(cls, level: Level) -> dict[str, Value]:
         """The values used where none are given."""
         return {name: parameter.default for name, parameter in cls.parameters().items()} | dict(cls.preset)

@@ -13,6 +13,7 @@ from games.view import View
 from model_bots.model import Model
 from model_bots.noise import AveragedNoise
 from model_bots.parameters import Number
+from model_bots.population import Scale
 
 _SEATS, _ROUNDS, _SECOND_MATCH = 5, 12, 5
 
@@ -70,12 +71,14 @@ def check_conduct(model: type[Model], game: str) -> None:
 
 
 def _trial(model: type[Model], name: str, who: Ints, asked_from: int = 0) -> Floats:
-    """The probabilities of some of the seats, on fixed random play: (round, action, seat)."""
+    """The probabilities of some of the seats, which differ in play and in parameters: (round, action, seat)."""
     game, rng = make_game(name), np.random.default_rng(0)
     profiles = rng.integers(game.actions.shape[1], size=(_ROUNDS, _SEATS))[:, who]
     identities = rng.choice(["blue", "orange"], size=(len(game.seats), _SEATS))[:, who]
     view = View([game], Level.CULTURAL, who % len(game.seats), identities=identities)
-    player, chances = model(view.briefing, {}), []
+    positions = np.linspace(0.3, 0.7, _SEATS)[who]
+    values = {name: Scale.of(name, number).value_at(positions) for name, number in model.free_numbers().items()}
+    player, chances = model(view.briefing, values), []
     for step, profile in enumerate(profiles):
         if step == _SECOND_MATCH:
             player.next_match(view.briefing, np.ones(len(who), dtype=bool))

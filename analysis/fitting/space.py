@@ -35,7 +35,7 @@ class Space:
     @classmethod
     def of(cls, spec: Spec) -> "Space":
         declared = {name: each for name, each in spec.model.parameters().items() if isinstance(each, Number)}
-        free = declared if spec.model.free is None else spec.model.free
+        free = spec.model.free_numbers()
         names = [name for name in declared if name in spec.estimated or (name in free and name not in spec.values)]
         scales = tuple(Scale.of(name, declared[name]) for name in names)
         return cls(spec, scales, tuple(declared[name].spread for name in names))

@@ -27,7 +27,10 @@ def open_sheet(path: str | Path, expected: Collection[str] = ()) -> Sheet:
     path = Path(path)
     if not path.is_file():
         raise InputError(f"{path} is a folder: name the files in it." if path.is_dir() else f"There is no file {path}.")
-    check_size(str(path), size=path.stat().st_size)
+    size = path.stat().st_size
+    if not size:
+        raise InputError(f"{path} is empty.")
+    check_size(str(path), size=size)
     suffix = path.suffix.lower()
     read = _read_parquet if suffix == ".parquet" else _read_workbook if suffix in _WORKBOOKS else _read_text
     return read(path, {heading(name) for name in expected})
@@ -92,14 +95,15 @@ def _read_workbook(path: Path, expected: set[str]) -> Sheet:
 
 
 def _read_text(path: Path, expected: set[str]) -> Sheet:
-    from charset_normalizer import from_bytes
+    from bs4 import UnicodeDammit
 
-    decoded = from_bytes(path.read_bytes()).best()
-    if decoded is None or "\0" in str(decoded):
-        raise InputError(f"{path} is not text. Give a .csv, .tsv, .xlsx or .parquet file.")
-    text = str(decoded).removeprefix("\ufeff")
+    # It asks charset_normalizer only about what is not UTF-8, which that library can take for something else.
+    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8"])
+    text = decoded.unicode_markup
     if not text or text.isspace():
         raise InputError(f"{path} is empty.")
+    if decoded.contains_replacement_characters or "\0" in text:
+        raise InputError(f"{path} is not text. Give a .csv or .tsv file saved as UTF-8, or an .xlsx or .parquet file.")
     check_size(str(path), rows=max(text.count("\n"), text.count("\r")) - 1)
     lines = re.split(r"\r\n|\r|\n", text[:_HEAD_CHARACTERS], maxsplit=_HEADER_WITHIN)[:_HEADER_WITHIN]
     heads = {mark: [[cell.strip(' "') for cell in line.split(mark)] for line in lines] for mark in _SEPARATORS}

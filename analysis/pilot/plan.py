@@ -103,9 +103,15 @@ def _listed(given: str | Sequence[object]) -> list[str]:
     return list(dict.fromkeys([given] if isinstance(given, str) else map(str, given)))
 
 
+def names_in(given: Several, everything: Sequence[str]) -> list[str]:
+    """The names in one or more lists with commas, repeats included. `all` stands for `everything`, if there is any."""
+    texts = [given] if isinstance(given, str | Level) else given
+    names = [name.strip() for text in texts for name in str(text).split(",") if name.strip()]
+    return list(everything) if everything and ALL in map(str.lower, names) else names
+
+
 def _names(given: Several, everything: Sequence[str]) -> list[str]:
-    names = [name.strip() for text in _listed(given) for name in text.split(",") if name.strip()]
-    return list(everything) if everything and ALL in map(str.lower, names) else _listed(names)
+    return _listed(names_in(given, everything))
 
 
 def _games(game: str, condition: Several, payoffs: Several | Sequence[float]) -> list[tuple[str, Game]]:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from analysis.effects.outcomes import OUTCOMES
 from analysis.effects.units import with_power_factors
-from analysis.pilot.plan import ALL, Several, plan_pilot
+from analysis.pilot.plan import Several, names_in, plan_pilot
 from analysis.power.arms import Arm
 from games.catalogue import make_game
 from games.errors import InputError, unknown
@@ -122,9 +122,9 @@ def plan_power(
     pool = matches if pool is None else pool
     lengths = _counts("rounds", rounds, (longest // 4, longest // 2, longest))
     settings = {
-        "level": _names(level, [str(each) for each in Level]),
-        "condition": _names(condition, CONDITIONS if game == NetworkExchange.name else ()),
-        "matching": _names(matching, MATCHINGS[:0:-1]),
+        "level": names_in(level, [str(each) for each in Level]),
+        "condition": names_in(condition, CONDITIONS if game == NetworkExchange.name else ()),
+        "matching": names_in(matching, MATCHINGS[:0:-1]),
         "payoffs": _each(payoffs),
         "bots": ["random"] if stated else _each(bots),
         "population": _each(population),
@@ -155,12 +155,6 @@ def plan_power(
 
 def _each(given: Any) -> list[Any]:
     return list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
-
-
-def _names(given: Several, everything: Sequence[str]) -> list[str]:
-    """Unlike a pilot's cells, two arms may share a value."""
-    names = [name.strip() for text in _each(given) for name in str(text).split(",") if name.strip()]
-    return list(everything) if everything and names == [ALL] else names
 
 
 def _counts(name: str, given: Counts, default: Sequence[int]) -> tuple[int, ...]:

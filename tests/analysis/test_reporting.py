@@ -107,3 +107,12 @@ def test_a_report_never_overwrites_its_own_data(tmp_path):
     with pytest.raises(InputError, match="would overwrite"):
         with_tables("shares", "people").write(tmp_path, inputs=[tmp_path / "people.csv"])
     assert (tmp_path / "people.csv").read_text() == "data"
+
+
+def test_an_unwritable_folder_is_refused_before_any_work(tmp_path, monkeypatch):
+    def denied(**_):  # Permissions do not bind an administrator, who may be running the tests.
+        raise PermissionError(13, "Permission denied")
+
+    monkeypatch.setattr("tempfile.NamedTemporaryFile", denied)
+    with pytest.raises(InputError, match=r"Permission denied.*another folder"):
+        output_folder(tmp_path / "report")

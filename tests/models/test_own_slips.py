@@ -90,6 +90,7 @@ def test_another_way_to_write_a_model_gives_the_same_likelihood(chances, change)
         ([("0.8 *", "0.8 * np.random.rand() *")], "noise.draw"),
         ([("other_actions[0]", "other_actions[0, 0]")], "mixes up its seats"),
         ([("0.8 * self.trust", "0.8 * self.trust.mean()")], "mixes up its seats"),
+        ([("self.rate *", "self.rate[0] *")], "mixes up its seats"),
         ([("return cooperate_with", "cooperate_with")], r"not \(action, seat\)"),
         ([("0.1 +", "0 * noise.draw(1)[0] +")], "Average over the draws"),
         ([('("ipd",)', '("ipd")')], "Mind the comma"),

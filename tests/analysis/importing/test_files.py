@@ -95,3 +95,18 @@ def test_tables_and_folds_stay_text(tmp_path):
     (tmp_path / "folds.csv").write_text("participant,fold\na,1\na,2\n")
     with pytest.raises(InputError, match="row 3: 'a' is in fold 2, but in another in row 2"):
         read_folds(tmp_path / "folds.csv")
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding"),
+    [
+        (["堃垚", "犇骉"], "utf-8"),
+        (["José", "Teni 👩‍🔬 ✅"], "utf-8"),
+        (["Müller", "Jörg"], "cp1252"),
+        (["张伟", "王芳"], "gbk"),
+    ],
+)
+def test_names_come_through_as_they_were_saved(tmp_path, names, encoding):
+    rows = [f"{own},{other},{number},C\n" for number in range(1, 50) for own, other in (names, names[::-1])]
+    (tmp_path / "data.csv").write_bytes("".join(["participant,partner,round,action\n", *rows]).encode(encoding))
+    assert set(read_traces(tmp_path / "data.csv").trace["participant"]) == set(names)
