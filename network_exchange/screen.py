@@ -16,6 +16,7 @@ from games.view import Observation
 # In the drawing, as x + yj: the viewer, the left and right neighbours, and the fourth seat.
 _PLACES = (220 + 290j, 34 + 160j, 406 + 160j, 220 + 30j)
 _RADIUS, _LANE, _LABEL_OFFSET = 26, 7, 37
+_LETTERS_IN_A_CIRCLE, _LETTER_WIDTH = 4, 9
 
 
 class GameScreen(Screen):
@@ -58,19 +59,27 @@ class GameScreen(Screen):
                 spoken.append(
                     self.words.text("link", giver=names[giver], receiver=names[receiver], give=give, take=take)
                 )
-        nodes = join(
-            html(
-                '<g class="{0}"><circle cx="{1}" cy="{2}" r="{3}"/><text x="{1}" y="{2}">{4}</text></g>',
-                *("own" if place == _PLACES[0] else "", place.real, place.imag, _RADIUS, name),
-            )
-            for place, name in zip(_PLACES, names, strict=True)
-        )
+        nodes = join(map(_node, _PLACES, names))
         drawing = '<svg class="drawing" viewBox="0 0 440 320" role="img" aria-label="{}">{}{}</svg>'
         return html(drawing, " ".join(spoken), join(arrows), nodes)
 
     def _act(self, index: int, giving: str, taking: str) -> str:
         neighbour, act = divmod(self.layout[index], 2)
         return self.words.text(giving if act == REWARD else taking, name=self.others()[neighbour])
+
+
+def _node(place: complex, name: str) -> Markup:
+    """A long name goes where there is room outside its circle, squeezed if need be."""
+    at, squeeze = place, Markup("")
+    if len(name) > _LETTERS_IN_A_CIRCLE:
+        outwards = (place - sum(_PLACES) / len(_PLACES)).real
+        width = min(_LETTER_WIDTH * len(name), 84 if outwards else 180)
+        at += -math.copysign(10, outwards) - 50j if outwards else _RADIUS + 10 + width / 2
+        squeeze = html(' class="beside" textLength="{}" lengthAdjust="spacingAndGlyphs"', width)
+    return html(
+        '<g class="{}"><circle cx="{}" cy="{}" r="{}"/><text x="{}" y="{}"{}>{}</text></g>',
+        *("own" if place == _PLACES[0] else "", place.real, place.imag, _RADIUS, at.real, at.imag, squeeze, name),
+    )
 
 
 def _arrow(giver: int, receiver: int, give: str, take: str) -> Markup:

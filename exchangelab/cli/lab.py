@@ -29,9 +29,10 @@ def export(
     out: Annotated[Path, typer.Option("--out", metavar="FILE", help="A .csv or .parquet file.")],
     table: Annotated[str, typer.Option(help="trace, participants, payments, or bonuses for Prolific.")] = "trace",
     session: Annotated[str | None, typer.Option(metavar="CODE", help="Only this session.")] = None,
+    game: Annotated[str | None, typer.Option(metavar="ipd|network", help="Only this game's sessions.")] = None,
 ) -> None:
     """Write a study's trace or another of its tables, whether or not its server is running."""
     from exchangelab.live.exports import export_to
 
-    rows = export_to(study, out, table, session)
+    rows = export_to(study, out, table, session, game)
     print(f"Wrote {rows:,} rows to {out}." + ("" if rows else " Demo play is left out."))

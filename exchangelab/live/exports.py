@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from exchangelab.live.play.design import APPS
 from exchangelab.live.play.ledger import Ledger
 from exchangelab.live.play.records import DEMO, STUDY, Person
 from exchangelab.live.store import FORMAT_VERSION, Store
@@ -27,17 +28,19 @@ _COLUMNS = {
 }
 
 
-def export(study: str | Path, table: str = TRACE, session: str | None = None) -> pd.DataFrame:
-    """One of TABLES, for the whole study or one session. Demo play is left out, and pilots are only in the trace."""
+def export(study: str | Path, table: str = TRACE, session: str | None = None, game: str | None = None) -> pd.DataFrame:
+    """One of TABLES, for a study, a game or a session. Demo play is left out, and pilots are only in the trace."""
     with closing(Study(study).existing_store()) as store:
-        whole = pd.concat(table_parts(store, table, _codes(store, session)), ignore_index=True)
+        whole = pd.concat(table_parts(store, table, _codes(store, session, game)), ignore_index=True)
     return as_trace(whole) if table == TRACE else whole
 
 
-def export_to(study: str | Path, out: str | Path, table: str = TRACE, session: str | None = None) -> int:
+def export_to(
+    study: str | Path, out: str | Path, table: str = TRACE, session: str | None = None, game: str | None = None
+) -> int:
     """Write what `export` returns, without holding it all in memory. Returns the number of rows."""
     with closing(Study(study).existing_store()) as store:
-        return write_export(store, table, _codes(store, session), table_path(out))
+        return write_export(store, table, _codes(store, session, game), table_path(out))
 
 
 def write_export(store: Store, table: str, codes: Iterable[str], out: Path) -> int:
@@ -77,13 +80,28 @@ def table_parts(store: Store, table: str, codes: Iterable[str]) -> Iterator[pd.D
         if ledger.setup.kind == STUDY
     ]
     if table == BONUSES:
-        rows = [row for row in rows if row["label"] and row["bonus"] > 0]
+        rows = _bonuses(rows)
     answers = dict.fromkeys(name for row in rows for name in row if name.startswith("answer_"))
     yield pd.DataFrame(rows, columns=[*_COLUMNS[table].split(), *(answers if table == PARTICIPANTS else ())])
 
 
-def _codes(store: Store, session: str | None) -> list[str]:
-    codes = store.codes()
+def _bonuses(people: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The list is paid unread, and says nothing of sessions or endings, so it must be final and of one session."""
+    rows = [row for row in people if row["label"] and row["bonus"] > 0]
+    if len(sessions := dict.fromkeys(row["session"] for row in rows)) > 1:
+        raise InputError(f"So that nobody is paid twice, give --session with one of {', '.join(sessions)}.")
+    if playing := [row["participant"] for row in people if row["playing"]]:
+        raise InputError(
+            f"The bonuses are not final: {len(playing)} still playing, such as {playing[0]}. "
+            "Wait for their groups, or end them in the session's Report tab."
+        )
+    return rows
+
+
+def _codes(store: Store, session: str | None, game: str | None) -> list[str]:
+    if game is not None and game not in APPS:
+        raise unknown("game", game, APPS)
+    codes = store.codes(game)
     if session is not None and session not in codes:
         raise unknown("session", session, codes)
     return codes if session is None else [session]
@@ -101,6 +119,7 @@ def _person_row(ledger: Ledger, person: Person) -> dict[str, Any]:
         "check_attempts": person.attempts,
         "check_passed": person.passed,
         "ending": person.ending or UNFINISHED,
+        "playing": person.pool is not None and not person.ending,
         "finished": person.finished,
         "withdrawn": person.withdrawn,
         "rounds": sum(group.played for group in ledger.groups_of(person)),

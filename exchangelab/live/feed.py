@@ -75,13 +75,16 @@ class Feed:
 
     def _progress(self, group: Group) -> str:
         design, words = self._session.design, self._words
-        parts = [words.text("progress_match", match=group.match, matches=design.matches)] * (design.matches > 1)
+        parts = [self._block_name(group)] * (design.matches > 1)
         number = group.played + group.running
         if design.length == "fixed":
             parts.append(words.text("progress_fixed", round=number, rounds=group.length))
         elif design.length == "random":
             parts.append(words.text("progress_random", round=number))
         return " · ".join(parts)
+
+    def _block_name(self, group: Group) -> str:
+        return self._words.text("progress_match", match=group.match, matches=self._session.design.matches)
 
     def _screen_for(self, group: Group) -> Screen:
         session, person = self._session, self._person
@@ -99,6 +102,8 @@ class Feed:
         for group in groups:
             for index in range(max(0, first - before), group.played):
                 result = self._result(self._session.history[group.number][index])
+                if self._session.design.matches > 1:
+                    result |= {"block": group.match, "heading": self._block_name(group)}
                 results.append({"step": before + index + 1, **result})
             before += group.played
         return results

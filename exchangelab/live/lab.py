@@ -82,6 +82,7 @@ class Lab:
         with self._lock:
             self._drop(codes)
         self.store.delete(codes)
+        self.store.scrub()
 
     def load(self, code: str) -> Session:
         """Reading a long session takes a while, so it is done outside the lock, and best from a thread."""

@@ -9,7 +9,7 @@ from typing import Any
 from exchangelab.live.play.bots import Bots
 from exchangelab.live.play.design import APPS, ASSIGNED, Design
 from exchangelab.live.play.records import Setup
-from exchangelab.live.wording import QUESTIONS, load_wording
+from exchangelab.live.wording import QUESTIONS, study_wording
 from games.draws import derive_seed
 from games.errors import InputError, unknown
 from model_bots.population import Population
@@ -21,12 +21,6 @@ OWN_SETTINGS = "own_settings"
 
 def games_in(config: Mapping[str, Any]) -> list[str]:
     return [game for game, app in APPS.items() if app in config["app_sequence"]]
-
-
-def wording_file(folder: Path, name: str) -> Path | None:
-    """A study need not have the usual file, but one that it names must exist."""
-    usual = name == Design.model_fields["wording"].default
-    return None if usual and not (folder / name).exists() else folder / name
 
 
 def prepare(
@@ -41,7 +35,7 @@ def prepare(
         settings["participation_fee"] = float(settings["participation_fee"])
     design = Design.read(game, settings)
 
-    wording = load_wording(wording_file(folder, design.wording), game)
+    wording = study_wording(folder, design.wording, game)
     if design.population:
         population = Population.load(folder / design.population)
     seed = secrets.randbelow(2**31) if design.seed == "random" else design.seed

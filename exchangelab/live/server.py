@@ -1,15 +1,14 @@
 """`exchangelab serve`: oTree's server, run on a study folder."""
 
 import os
-import runpy
 import socket
 import subprocess
 import sys
-import traceback
 from collections.abc import Callable
 from pathlib import Path
 
 from exchangelab.live.play.design import APPS
+from exchangelab.live.settings_file import check_settings
 from exchangelab.live.study import Study
 from games.errors import InputError
 
@@ -20,17 +19,18 @@ def serve(
     """Run the lab until interrupted. oTree works from the current folder, so this moves the process there."""
     place = Study(study)
     new = place.create()
+    place.claim()
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise InputError(f"Cannot listen on {host}:{port} ({error.strerror}). Try another --port or --host.") from None
     # Accepted sockets inherit this. Without it, a result can sit for 40 ms behind an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    address = place.claim(host, listener.getsockname()[1])
+    address = place.publish(host, listener.getsockname()[1])
     os.chdir(place.folder)
     os.environ["USE_TIMEOUT_WORKER"] = "1"
     sys.path.insert(0, str(place.folder))
-    _check_settings(place.folder / "settings.py")
+    check_settings(place.folder / "settings.py")
 
     import uvicorn
 
@@ -67,21 +67,3 @@ def serve(
     finally:
         if timeouts:
             timeouts.terminate()
-
-
-def _check_settings(file: Path) -> None:
-    """oTree would answer a slip in the file with a traceback."""
-    try:
-        settings = runpy.run_path(str(file))
-    except InputError:
-        raise
-    except Exception as error:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(file)]
-        raise InputError(f"Cannot read {file}{f', line {lines[-1]}' if lines else ''}: {error}") from None
-    for name in ("SESSION_CONFIGS", "SESSION_CONFIG_DEFAULTS", "LANGUAGE_CODE", "SECRET_KEY"):
-        if name not in settings:
-            raise InputError(f"{file} does not set {name}. `exchangelab serve NEW_FOLDER` writes a complete file.")
-    if not any(
-        app in config.get("app_sequence", ()) for config in settings["SESSION_CONFIGS"] for app in APPS.values()
-    ):
-        raise InputError(f"No entry of SESSION_CONFIGS in {file} has {' or '.join(APPS.values())} in its app_sequence.")

@@ -82,6 +82,15 @@ class Store:
                 "Nothing was changed. Use the release that made it."
             )
 
+    def scrub(self) -> None:
+        """Move SQLite's log into the file, and empty it. Until then the log holds older copies of erased records."""
+        if self._engine.name == "sqlite" and self._engine.url.database:
+            with self._engine.connect() as connection:
+                # Play cannot write meanwhile, so a long export is not waited for. Stopping the server scrubs again.
+                connection.execute("PRAGMA busy_timeout=100")
+                connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").close()
+                connection.invalidate()
+
     def close(self) -> None:
         self._engine.dispose()
 

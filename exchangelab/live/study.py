@@ -39,6 +39,8 @@ class Study:
             return False
         if self.folder.is_file():
             raise InputError(f"{self.folder} is a file, so it cannot be the study folder.")
+        if all((self.folder.parent / name).exists() for name in ("settings.py", "wording.toml")):
+            raise InputError(f"{self.folder.parent} is a study already. From inside it, use `exchangelab serve .`")
         (self.folder / "models").mkdir(parents=True, exist_ok=True)
         for name in ("wording.toml", "settings.py"):
             if not (self.folder / name).exists():
@@ -98,12 +100,15 @@ class Study:
     def _server_lock(self) -> FileLock:
         return FileLock(self.folder / "server.lock", timeout=0)
 
-    def claim(self, host: str, port: int) -> str:
-        """Become this study's one server, until the process ends. Returns the address on this computer."""
+    def claim(self) -> None:
+        """Become this study's one server, until the process ends."""
         try:
             self._server_lock.acquire()
         except Timeout:
             raise InputError(f"The study {self.folder} is already being served, at {self.address()}.") from None
+
+    def publish(self, host: str, port: int) -> str:
+        """Record and return the server's address on this computer."""
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
         (self.folder / "server.txt").write_text(address, encoding="utf-8")

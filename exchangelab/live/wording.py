@@ -11,12 +11,13 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
 
-from exchangelab.live.play.design import APPS
+from exchangelab.live.play.design import APPS, Design
 from games.errors import InputError, unknown
 from games.levels import Level
 
 BUILT_IN = Path(__file__).parent / "template" / "wording.toml"
 QUESTIONS, CHECKS = "questions", "checks"
+USUAL_FILE = Design.defaults()["wording"]
 # The long texts of the pages may use any of these. Other texts may use what their built-in wording does.
 PAGE_FACTS = {"fee", "endowment", "points_per_unit", "unit", "rounds", "matches", "seconds", "misses", "stop_chance"}
 _PAYOFF_FACTS = {"first_first", "first_second", "second_first", "second_second"}
@@ -58,7 +59,7 @@ class Words:
         self._wording = wording
 
     def text(self, key: str, **values: object) -> str:
-        entry = self._wording[key]
+        entry = self._wording.get(key, "")  # A stored session may be older than a text.
         if isinstance(entry, dict):
             entry = next((entry[name] for name in _LEVELS[self.level :: -1] if name in entry), "")
         return self.fill(entry, **values)
@@ -83,7 +84,13 @@ class Words:
         }
 
 
-def load_wording(file: Path | None, game: str) -> dict[str, Any]:
+def study_wording(folder: Path, name: str, game: str) -> dict[str, Any]:
+    """A design's own file goes over the study's usual one, so that it keeps the approved consent text."""
+    usual = load_wording(folder / USUAL_FILE if (folder / USUAL_FILE).exists() else None, game)
+    return usual if name == USUAL_FILE else load_wording(folder / name, game, usual)
+
+
+def load_wording(file: Path | None, game: str, under: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """The wording of one game. A file's `[ipd]` or `[network]` section wins over its top."""
     built_in = _built_in()
     defaults = {key: entry for key, entry in built_in.items() if key not in APPS} | built_in[game]
@@ -97,18 +104,23 @@ def load_wording(file: Path | None, game: str) -> dict[str, Any]:
     section = own.get(game, {})
     if not isinstance(section, dict):
         raise InputError(f"{file.name}: `{game}` must be a section, [{game}].")
-    wording = dict(defaults)
+    wording = dict(under or defaults)
     try:
         for key, entry in [*((k, e) for k, e in own.items() if k not in APPS and k not in elsewhere), *section.items()]:
             if key not in defaults:
                 raise unknown("text", key, defaults)
             _check(key, entry, defaults[key], built_in[game])
-            by_level = key not in (QUESTIONS, CHECKS) and isinstance(entry, dict)
-            below = wording[key] if isinstance(wording[key], dict) else {_LEVELS[0]: wording[key]}
-            wording[key] = below | entry if by_level else entry
+            wording[key] = entry if key in (QUESTIONS, CHECKS) else _laid_over(entry, wording[key], defaults[key])
     except InputError as error:
         raise InputError(f"{file.name}: {error}") from None
     return wording
+
+
+def _laid_over(entry: Any, old: Any, built_in: Any) -> Any:
+    if isinstance(entry, dict):
+        return (old if isinstance(old, dict) else {_LEVELS[0]: old}) | entry
+    # A text given with no level must not reach the levels that the built-in one is hidden from.
+    return {min(built_in, key=_LEVELS.index): entry} if isinstance(built_in, dict) else entry
 
 
 @cache

@@ -268,6 +268,19 @@ def test_refresh_back_two_tabs_double_click_a_dead_line_and_a_wrong_clock(server
     assert rows["response_ms"].between(0, 120_000).all()
 
 
+def test_a_new_block_does_not_show_the_last_partner_s_move_as_the_new_one_s(server, new_page):
+    page = new_page()
+    page.goto(server.session(people=1, seats="human,saint", rounds=1, matches=2).visitor().walk_to("Task").response.url)
+    press(page, 0)
+    await_round(page, 1)
+    assert page.locator("#tiles .cell").all_inner_texts() == ["–", "–"]
+    assert page.locator("#past tr").all_inner_texts()[0] == "Block 1 of 2"
+    assert page.locator("#past .points").count() == 2
+    press(page, 1)
+    await_round(page, 2)
+    assert latest(page)[0][0] == "Square"
+
+
 def test_the_monitor_shows_and_controls_a_session_and_the_export_page_gives_the_trace(server, new_page):
     session = server.session(rounds=10, choice_seconds=300)
     first, second = session.players(2)

@@ -8,6 +8,7 @@ import pytest
 
 from exchangelab.live.play import controls
 from exchangelab.live.play.design import Design
+from exchangelab.live.play.records import Person
 from games.network import CONDITIONS
 from tests.live.tabletop import Tabletop
 
@@ -107,3 +108,33 @@ def test_random_lengths_are_geometric_and_the_endowment_does_not_give_them_away(
     assert lengths.count(1) / len(lengths) == pytest.approx(1 / 4, abs=0.015)
     assert all(design.endowment_for(draw) >= 10 * sum(draw) for draw in draws)
     assert Counter(map(design.endowment_for, draws)).most_common(1)[0][1] > 1990
+
+
+@pytest.mark.parametrize("first", ["plays with a bot", "leaves the lobby", "stops at the instructions"])
+@pytest.mark.parametrize("arms", [{"level": "experiential,descriptive"}, {"level": "cultural", "matching": "in_group"}])
+def test_two_who_arrive_together_play_together_whatever_became_of_the_one_before(arms, first):
+    lab = Tabletop(**arms)
+    if first == "stops at the instructions":
+        lab.session.people[1] = Person(1)
+        lab.session.admit(lab.session.people[1], lab.now)
+    else:
+        (tab,) = lab.arrive()
+        if first == "leaves the lobby":
+            lab.lab.disconnect(tab.line)
+    lab.wait(1000)
+    one, other = lab.arrive(2)
+    assert one.person.pool == other.person.pool is not None
+
+
+def test_a_pause_stops_the_lobby_s_wait_too():
+    lab = Tabletop("network", lobby_seconds=60)
+    (first,) = lab.arrive()
+    lab.wait(30)
+    lab.control(controls.set_paused, True, lab.now)
+    lab.arrive()
+    lab.restart(down_for=600)
+    lab.control(controls.set_paused, False, lab.now)
+    lab.wait(29)
+    assert first.state["phase"] == "starting"
+    lab.wait(2)
+    assert first.state["phase"] == "choose"

@@ -3,6 +3,8 @@
 import io
 import json
 import re
+import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -125,6 +127,11 @@ def test_plain_prodserver_is_as_safe_and_devserver_and_test_leave_its_data_alone
         players = session.players(2)
         play(players, range(1, 4))
         players[0].until(phase="done")
+        server.process.send_signal(signal.SIGINT)
+        server.process.wait(30)
+    # After Ctrl-C the one file has everything, without its log.
+    shutil.copy(server.folder / "lab.sqlite3", tmp_path)
+    assert len(export(tmp_path)) == 6
     before = (server.folder / "db.sqlite3").read_bytes()
 
     done = run(server.folder, "otree", "test", "ipd_against_bot")

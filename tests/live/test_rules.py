@@ -10,11 +10,13 @@ from hypothesis import strategies as st
 from scipy.stats import ks_2samp
 
 from analysis.importing import read_traces
+from exchangelab.live.exports import table_parts
 from exchangelab.live.lab import RESTARTING
 from exchangelab.live.play import controls
+from exchangelab.live.play.session import Changes
 from games.errors import InputError
 from tests.live.harness import shown_points
-from tests.live.tabletop import Tabletop
+from tests.live.tabletop import CODE, Tabletop
 
 EVENTS = ["choose"] * 8 + ["wait"] * 4 + ["stale", "back", "drop", "restart", "pause", "resume", "hand_over", "end"]
 DESIGNS = st.fixed_dictionaries(
@@ -81,6 +83,9 @@ def test_whatever_happens_everyone_finishes_and_the_data_are_right(design, peopl
         assert len(read_traces([trace]).trace) == len(trace)
     if not session.design.bots_possible:
         assert (trace["controller"][trace["level"] != "nonsocial"] == "human").all()
+    if design["dropout"] != "bot":
+        left = pay.index[pay["ending"] != "replaced"]
+        assert (trace["controller"][trace["participant"].isin(left)] == "human").all()
     for tab in lab.tabs:
         person = tab.person
         name = session.setup.person_id(person.number)
@@ -132,6 +137,30 @@ def test_under_end_the_group_ends_and_only_the_one_who_left_loses_endowment():
     assert list(pay["ending"]) == ["partner_left", "dropout"]
     assert list(pay["total"]) == [5 + 0.45, 5 + 0.10]  # (100 − 10) and (10 + 10) points at 0.005
     assert set(lab.table()["ending"]) == {"dropout"}
+
+
+@pytest.mark.parametrize("settings", [{"lobby": "bots"}, {"lobby": "leave", "level": "nonsocial"}])
+def test_under_end_no_bot_plays_the_later_matches_of_someone_who_left(settings):
+    lab = Tabletop(dropout="end", matches=2, **settings)
+    stayer, _ = lab.arrive(2)
+    stayer.choose()
+    lab.wait(181)
+    assert list(lab.table("payments")["ending"]) == ["partner_left", "dropout"]
+
+
+def test_a_bonus_list_is_refused_until_it_is_final_and_of_one_session():
+    lab = Tabletop()
+    lab.arrive(2)
+    with pytest.raises(InputError, match="2 still playing"):
+        lab.table("bonuses")
+    lab.play_out()
+    assert list(lab.table("bonuses")["label"]) == ["id1", "id2"]
+    again = lab.lab.store.ledger(CODE)
+    again.setup.code = "session2"
+    records = [again.setup, *again.people.values(), *again.pools.values(), *again.groups.values()]
+    lab.lab.store.write({"session2": Changes(dict(enumerate(records)))})
+    with pytest.raises(InputError, match=r"paid twice.*session1, session2"):
+        next(table_parts(lab.lab.store, "bonuses", [CODE, "session2"]))
 
 
 def test_under_wait_nothing_moves_however_long_it_takes():

@@ -6,10 +6,14 @@ from pathlib import Path
 import pytest
 
 from exchangelab.live.play.design import Design
-from exchangelab.live.wording import BUILT_IN, Words, load_wording
+from exchangelab.live.settings_file import check_settings
+from exchangelab.live.study import Study
+from exchangelab.live.wording import BUILT_IN, Words, load_wording, study_wording
 from games.errors import InputError
 from games.levels import Level
 from tests.live.tabletop import Tabletop
+
+OWN_AMOUNTS = "AB=20/2,AC=3/1,BA=7/5,BD=1/6,CA=6/1,CD=9/4,DB=1/6,DC=4/9"
 
 
 @pytest.mark.parametrize(
@@ -28,6 +32,7 @@ from tests.live.tabletop import Tabletop
         ({"payoffs": "1,2,3"}, "Setting payoffs.*four numbers"),
         ({"condition": "a,b"}, "Setting condition"),
         ({"game": "network", "condition": "RH.PH.oo"}, "Setting condition.*RH.PH.op"),
+        ({"game": "network", "condition": "RH.PH.op", "payoffs": OWN_AMOUNTS}, "not the amounts of RH.PH.op"),
         ({"seats": "human,human,human"}, "Setting seats"),
         ({"seats": "random"}, "Setting seats: at least one must be `human`"),
         ({"seats": "human,titfortat"}, "Setting seats.*Did you mean 'tit_for_tat'"),
@@ -54,6 +59,28 @@ def test_settings_may_be_lists_or_the_texts_of_the_admin_s_form():
     assert Design.read("ipd", as_lists | {"endowment": 7, "seed": 3}) == Design.read(
         "ipd", as_texts | {"endowment": "7", "seed": "3"}
     )
+
+
+@pytest.mark.parametrize(
+    ("line", "encoding", "said"),
+    [
+        ("SESSION_CONFIGS += SESSION_CONFIGS[:1]", "utf-8-sig", "also named ipd_nonsocial"),
+        ("SESSION_CONFIGS[1] = SESSION_CONFIGS[1],", "utf-8", "entry 2 of SESSION_CONFIGS: this is not a design"),
+        ("SESSION_CONFIGS[0]['name'] = 'my study'", "utf-8", "setting name"),
+        ("SESSION_CONFIGS[0]['participation_fee'] = '5,00'", "utf-8", "setting participation_fee"),
+        ("SESSION_CONFIGS[0]['app_sequence'] = ['survy', 'ipd_hsi']", "utf-8", "has no app survy"),
+        ("del SESSION_CONFIGS[0]['num_demo_participants']", "utf-8", "setting num_demo_participants"),
+        ("# Étude", "cp1252", "not in UTF-8"),
+        ("", "utf-16", "not in UTF-8"),
+    ],
+)
+def test_a_slip_in_the_settings_file_is_named(tmp_path, monkeypatch, line, encoding, said):
+    monkeypatch.chdir(tmp_path)
+    Study().create()
+    file = tmp_path / "settings.py"
+    file.write_text(file.read_text(encoding="utf-8") + line, encoding=encoding, newline="\r\n")
+    with pytest.raises(InputError, match=said):
+        check_settings(file)
 
 
 def test_the_manual_lists_every_setting():
@@ -89,6 +116,20 @@ def test_own_wording_replaces_only_the_levels_that_it_names(tmp_path):
     own, usual = load_wording(file, "ipd"), load_wording(None, "ipd")
     assert Words(own, Level.MINIMAL).text("lobby") == Words(usual, Level.MINIMAL).text("lobby")
     assert Words(own, Level.CULTURAL).text("lobby") == "Gleich geht’s los"
+
+
+def test_a_text_with_no_level_stays_out_of_the_levels_that_hide_it(tmp_path):
+    (tmp_path / "wording.toml").write_text('instructions_others = "Sie haben einen Partner."', encoding="utf-8")
+    wording = study_wording(tmp_path, "wording.toml", "ipd")
+    said = [Words(wording, level).text("instructions_others") for level in Level]
+    assert said == ["", *["Sie haben einen Partner."] * 4]
+
+
+def test_a_design_s_own_wording_keeps_the_rest_of_the_study_s(tmp_path):
+    (tmp_path / "wording.toml").write_text('consent = "Approved"\n[ipd]\nnext = "On"', encoding="utf-8")
+    (tmp_path / "own.toml").write_text('next = "Weiter"', encoding="utf-8")
+    words = Words(study_wording(tmp_path, "own.toml", "ipd"), Level.NONSOCIAL)
+    assert (words.text("consent"), words.text("next")) == ("Approved", "Weiter")
 
 
 @pytest.mark.parametrize("game", ["ipd", "network"])

@@ -53,6 +53,40 @@ def test_molm_s_design_with_own_payoffs_and_wording(server):
     assert len(trace.merge(people, on="participant")) == 6
 
 
+def test_own_amounts_are_not_labelled_as_one_of_molm_s_conditions(server):
+    for amounts, condition in ((AMOUNTS, "custom"), ("", "RH.PH.op")):
+        session = server.session("network_descriptive", 1, payoffs=amounts, seats="human,saint,saint,saint")
+        play(players := session.players(1), [1])
+        players[0].until(round=2)
+        assert set(session.table()["condition"]) == {condition}
+
+
+def test_a_study_of_both_games_exports_each_on_its_own(server):
+    for game, seats in (("ipd", "human,saint"), ("network", "human,saint,saint,saint")):
+        play(players := server.session(f"{game}_descriptive", 1, seats=seats).players(1), [1])
+        players[0].until(round=2)
+    assert [set(export(server.folder, game=game)["game"]) for game in ("ipd", "network")] == [{"ipd"}, {"network"}]
+    with pytest.raises(InputError, match="Did you mean 'network'"):
+        export(server.folder, game="netwrok")
+
+
+def test_a_study_can_do_without_an_endowment_a_check_and_a_questionnaire(server):
+    (server.folder / "bare.toml").write_text("questions = {}\nchecks = {}\n")
+    visitor = server.session(people=1, seats="human,saint", payoffs="5,3,1,0", rounds=1, wording="bare.toml").visitor()
+    assert "for staying" not in visitor.walk_to("Instructions").text
+    assert visitor.submit().page == "Task"
+    player = visitor.connect()
+    player.choose(1)
+    player.until(phase="done")
+    assert "Your payment Points from the rounds" in visitor.submit().text
+
+
+def test_a_mistyped_link_gets_a_proper_page(server):
+    for path in ("/InitializeParticipant/nobody", "/p/nobody/task/Task/5", "/room/lbb", "/join/nothing"):
+        visitor = Visitor(server.url + path)
+        assert (visitor.response.status_code, "This link is not valid" in visitor.text) == (404, True), path
+
+
 def test_own_apps_go_before_and_after_and_their_pay_counts(server):
     session = server.session("with_own_apps", 1, seats="human,saint", level="cultural", identity="age", rounds=1)
     visitor = session.visitor()
@@ -122,6 +156,7 @@ def test_the_experimenter_hands_over_a_seat_ends_a_group_and_carries_out_a_withd
     assert "id0" in everything
     assert not re.search(r"\bid1\b|something private", everything)
     assert list(session.table("payments")["total"]) == owed
+    assert not any(b"something private" in file.read_bytes() for file in server.folder.glob("*.sqlite3*"))
 
 
 @pytest.mark.parametrize(
@@ -165,7 +200,7 @@ def test_mistakes_at_the_command_line_get_a_message_and_no_traceback(server, tmp
     Study(tmp_path / "slip").create()
     (tmp_path / "slip/settings.py").write_text("SESSION_CONFIGS = [oops]\n")
     for arguments, said in [
-        (["serve", server.folder, "--port", "0"], "already being served"),
+        (["serve", server.folder, "--port", server.port], "already being served"),
         (["serve", tmp_path / "other", "--port", server.port], "Try another --port"),
         (["serve", tmp_path / "slip", "--port", "0"], "settings.py, line 1"),
         (["export", tmp_path, "--out", tmp_path / "trace.csv"], "has no lab.sqlite3"),
@@ -174,6 +209,8 @@ def test_mistakes_at_the_command_line_get_a_message_and_no_traceback(server, tmp
         assert (done.returncode, said in done.stderr, "Traceback" in done.stderr) == (1, True, False), done.stderr
     with pytest.raises(InputError, match="No server is running"):
         run_live_pilot(tmp_path / "slip", "ipd", bots="random")
+    with pytest.raises(InputError, match="is a study already"):
+        Study(server.folder / "study").create()
 
 
 @pytest.fixture

@@ -1,12 +1,13 @@
 """Balanced random assignment to treatments, identities and button layouts."""
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from random import Random
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from exchangelab.live.play.design import ASSIGNED
-from exchangelab.live.play.records import Person, Setup
+from exchangelab.live.play.ledger import Ledger
+from exchangelab.live.play.records import Person
 from games.draws import derive_seed
 from games.levels import Level
 
@@ -16,29 +17,46 @@ Option = TypeVar("Option", bound=Hashable)
 LAYOUTS = {2: ((0, 1), (1, 0)), 4: ((0, 2, 1, 3), (2, 0, 3, 1), (1, 3, 0, 2), (3, 1, 2, 0))}
 
 
+class _Place(NamedTuple):
+    level: str
+    matching: str
+    identity: str
+
+
 def least_used(options: Sequence[Option], used: Iterable[Option], random: Random, block: int = 1) -> Option:
     """The option whose block is part full, or else one of the least used, at random."""
     counts = Counter(used)
     return min(options, key=lambda option: (counts[option] % block == 0, counts[option], random.random()))
 
 
-def assign(person: Person, everyone: Collection[Person], setup: Setup) -> None:
-    """Treatments go in blocks of one pool, so that people who arrive together can play together."""
-    design, random = setup.design, Random(derive_seed(setup.seed, "assign", person.number))
-    block = len(setup.open_seats) * design.pool
-    peers = [other for other in everyone if other.level and (other.pool is not None or not other.ending)]
+def assign(person: Person, ledger: Ledger, coming: Iterable[Person]) -> None:
+    """Treatments go in blocks of one pool, so that people who arrive together can play together.
 
-    level = least_used(design.level, (other.level for other in peers), random, block)
-    peers = [other for other in peers if other.level == level]
+    `coming` are those who have a treatment and are still expected to take a seat.
+    """
+    setup, design = ledger.setup, ledger.design
+    random, open_seats = Random(derive_seed(setup.seed, "assign", person.number)), setup.open_seats
+    block = len(open_seats) * design.pool
+    # A pool that bots helped to fill counts in full. Otherwise the next person would be sent to wait for it.
+    places = [_Place(other.level, other.matching, other.identity) for other in coming] + [
+        _Place(pool.level, pool.matching, table[seat].identity)
+        for pool in ledger.pools.values()
+        for table in pool.players
+        for seat in open_seats
+    ]
+
+    level = least_used(design.level, (place.level for place in places), random, block)
+    places = [place for place in places if place.level == level]
     cultural = Level.parse(level) == Level.CULTURAL
-    matching = least_used(design.matching if cultural else ["random"], (o.matching for o in peers), random, block)
-    peers = [other for other in peers if other.matching == matching]
-    layout = least_used(LAYOUTS[design.rules.n_actions], (tuple(other.layout) for other in peers), random)
-    person.level, person.matching, person.layout = level, matching, list(layout)
+    matching = least_used(design.matching if cultural else ["random"], (p.matching for p in places), random, block)
+    peers = (other for other in ledger.people.values() if (other.level, other.matching) == (level, matching))
+    layouts = (tuple(other.layout) for other in peers if other.pool is not None or not other.ending)
+    person.layout = list(least_used(LAYOUTS[design.rules.n_actions], layouts, random))
+    person.level, person.matching = level, matching
 
     if cultural and design.identity == ASSIGNED:
         # Balancing under random matching would make people who arrive together differ.
-        used = [] if matching == "random" else [other.identity for other in peers]
-        sides = [seat in design.rules.neighbours[0] for seat in setup.open_seats]
+        used = [] if matching == "random" else [place.identity for place in places if place.matching == matching]
+        sides = [seat in design.rules.neighbours[0] for seat in open_seats]
         alike = block if matching == "in_group" else sides.count(sides[0]) * design.pool
         person.identity = least_used(setup.identities, used, random, alike)

@@ -7,16 +7,22 @@ from games.trace import DROPOUT, STOPPED
 
 
 def set_paused(session: Session, paused: bool, now: float) -> None:
-    if paused != session.setup.paused:
-        session.setup.paused = paused
-        session.save(session.setup)
-        session.rearm(now)
+    if paused == session.setup.paused:
+        return
+    stood_still = now - session.lobby_time(now)
+    for person in session.people.values():
+        if person.arrived is not None and person.pool is None and not person.ending:
+            person.arrived += stood_still
+            session.save(person)
+    session.setup.paused, session.setup.paused_at = paused, now
+    session.save(session.setup)
+    session.rearm(now)
 
 
 def end_wait(session: Session, now: float) -> None:
     """Treat everyone in the lobby as having waited the full time."""
     for person in session.waiting():
-        person.arrived = min(person.arrived or now, now - session.design.lobby_seconds)
+        person.arrived = min(person.arrived or now, session.lobby_time(now) - session.design.lobby_seconds - 1)
         session.save(person)
 
 

@@ -134,9 +134,11 @@ class Design(BaseModel):
             names = CONDITIONS if self.condition == ("all",) else self.condition
             return {game.condition: game for game in (make_game(self.game, None, name) for name in names)}
         if len(self.condition) > 1 or self.condition == ("all",):
-            raise InputError("several conditions would all be the same game here. Give one label, or none.")
-        game = make_game(self.game, self.payoffs)
-        return {self.condition[0] or game.condition: game}
+            raise InputError("several conditions would all be the same game here. Give `condition` one label, or none.")
+        game, label = make_game(self.game, self.payoffs), self.condition[0]
+        if self.game == NetworkExchange.name and label in CONDITIONS and label != game.condition:
+            raise InputError(f"these are not the amounts of {label}. Give `condition` another label, or none.")
+        return {label or game.condition: game}
 
     @cached_property
     def rules(self) -> Game:

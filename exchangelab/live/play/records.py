@@ -28,6 +28,7 @@ class Setup:
     population: dict[str, Any] | None
     decimals: int = 2
     paused: bool = False
+    paused_at: float = 0.0
 
     @property
     def open_seats(self) -> list[int]:

@@ -12,13 +12,15 @@ from exchangelab.live.play.curves import Curves
 from exchangelab.live.play.group import Group, Round, Seat
 from exchangelab.live.play.ledger import Ledger
 from exchangelab.live.play.lobby import Seating, find_seating, home_table, side
-from exchangelab.live.play.records import LEFT_LOBBY, PARTNER_LEFT, SURPLUS, Person, Pool, Setup
+from exchangelab.live.play.records import LEFT_LOBBY, PARTNER_LEFT, REPLACED, SURPLUS, Person, Pool, Setup
 from games.draws import derive_seed
 from games.levels import Level
 from games.trace import DROPOUT, STOPPED
 
 _PACING_SPREAD = 0.4
 _LOBBY_PACES = 1, 5
+# Someone who has not reached the lobby this long after consenting has probably gone.
+_READING_SECONDS = 900
 
 
 @dataclass
@@ -56,8 +58,8 @@ class Session(Ledger):
     def admit(self, person: Person, now: float) -> None:
         """Record consent, and assign a treatment."""
         if person.consented is None:
+            assign(person, self, [other for other in self.people.values() if self._is_coming(other, now)])
             person.consented = now
-            assign(person, self.people.values(), self.setup)
             self.save(person)
 
     def end(self, person: Person, ending: str) -> None:
@@ -71,7 +73,7 @@ class Session(Ledger):
         self.changes.tell.add(person.number)
         if person.pool is None and not person.ending:
             if person.arrived is None:
-                person.arrived = now
+                person.arrived = self.lobby_time(now)
                 self.save(person)
             # A start with no wait at all would show that the partners are bots.
             self._lobby.setdefault(person.number, now + self.design.pacing * self._random.uniform(*_LOBBY_PACES))
@@ -83,6 +85,10 @@ class Session(Ledger):
     def waiting(self) -> list[Person]:
         """Those who are in the lobby now, in order of arrival."""
         return sorted((self.people[number] for number in self._lobby), key=lambda person: person.arrived or 0)
+
+    def lobby_time(self, now: float) -> float:
+        """The lobby's clock stands still in a pause."""
+        return self.setup.paused_at if self.setup.paused else now
 
     def may_leave(self, person: Person, now: float) -> bool:
         return self.design.lobby == "leave" and person.number in self._lobby and self._waited_out(person, now)
@@ -174,7 +180,12 @@ class Session(Ledger):
         return min(max([least, *thinking]), max(self.design.choice_seconds, self.design.pacing))
 
     def _waited_out(self, person: Person, now: float) -> bool:
-        return person.arrived is not None and now - person.arrived >= self.design.lobby_seconds
+        return person.arrived is not None and self.lobby_time(now) >= person.arrived + self.design.lobby_seconds
+
+    def _is_coming(self, person: Person, now: float) -> bool:
+        if person.consented is None or person.pool is not None or person.ending:
+            return False
+        return now - person.consented < _READING_SECONDS if person.arrived is None else person.number in self._lobby
 
     def _seat_people(self, now: float) -> None:
         queues: dict[tuple[str, str], list[Person]] = defaultdict(list)
@@ -239,7 +250,9 @@ class Session(Ledger):
                 seat.away = seat.gone or (bool(earlier) and earlier[-1].seats[place].away)
             seats.append(seat)
         nobody = all(seat.person is None or seat.gone for seat in seats)
-        if nobody or (any(seat.gone for seat in seats) and not self.bots_allowed(pool)):
+        # A bot plays on for someone who has gone only if the design, or the experimenter, has said so.
+        endings = {self.people[seat.person].ending for seat in seats if seat.person is not None and seat.gone}
+        if nobody or (self.design.dropout != "bot" and endings - {REPLACED}):
             return False
         group = Group(len(self.groups), pool.number, table, pool.match, self.setup.lengths[pool.match - 1], seats)
         self.add_group(group)

@@ -24,7 +24,6 @@ NETWORK = {
     "app_sequence": ["network_exchange"],
     "num_demo_participants": 4,
     "rounds": 500,
-    "condition": "RH.PH.op",
     "real_world_currency_per_point": 0.002,
 }
 # Saying that a partner may be a program would weaken the minimal treatment.

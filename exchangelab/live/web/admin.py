@@ -43,6 +43,7 @@ async def _control(request: Request) -> Response:
     await run_in_threadpool(_carry_out, code, order)
     if order.do == "withdraw":
         await otree.in_transaction(partial(otree.erase_participant, code, order.number))
+        await run_in_threadpool(the_lab().store.scrub)
     return JSONResponse({})
 
 

@@ -5,16 +5,16 @@ from typing import Any
 from markupsafe import Markup
 from starlette.responses import Response
 
-from exchangelab.live.play.design import APPS, Design
+from exchangelab.live.play.design import APPS
 from exchangelab.live.play.ledger import Ledger
 from exchangelab.live.play.records import DECLINED, Person
-from exchangelab.live.preparation import games_in, wording_file
+from exchangelab.live.preparation import games_in
 from exchangelab.live.screen import html, join, number_text
 from exchangelab.live.web import otree_internals as otree
 from exchangelab.live.web.pages import page_context
 from exchangelab.live.web.runtime import STUDY_HERE, person_of, the_lab
 from exchangelab.live.web.texts import Texts
-from exchangelab.live.wording import Words, load_wording
+from exchangelab.live.wording import USUAL_FILE, Words, load_wording, study_wording
 from games.errors import InputError
 from games.levels import Level
 
@@ -43,8 +43,9 @@ def _closing(ledger: Ledger, person: Person) -> dict[str, Any]:
     story = words.prose("not_seated") if person.pool is None else texts.debrief()
     rows = [("pay_fee", otree.money_text(payment.fee))]
     if person.pool is not None:
-        points = [("pay_endowment", number_text(payment.endowment)), ("pay_points", number_text(payment.points, True))]
-        rows = [*points, ("pay_bonus", otree.money_text(payment.game_bonus)), *rows]
+        endowment = [("pay_endowment", number_text(round(payment.endowment, 2)))] if ledger.setup.endowment else []
+        points = ("pay_points", number_text(payment.points, True))
+        rows = [*endowment, points, ("pay_bonus", otree.money_text(payment.game_bonus)), *rows]
     if payment.bonus != payment.game_bonus:
         rows.append(("pay_other", otree.money_text(payment.bonus - payment.game_bonus)))
     rows.append(("pay_total", otree.money_text(payment.total)))
@@ -58,10 +59,9 @@ def _closing(ledger: Ledger, person: Person) -> dict[str, Any]:
 
 def notice_page(key: str, status: int) -> Response:
     """In the study's usual wording, since such a visitor belongs to no session."""
-    game, usual = next(iter(APPS)), Design.model_fields["wording"].default
-    name = otree.settings.SESSION_CONFIG_DEFAULTS.get("wording", usual)
+    game, name = next(iter(APPS)), otree.settings.SESSION_CONFIG_DEFAULTS.get("wording", USUAL_FILE)
     try:
-        wording = load_wording(wording_file(STUDY_HERE.folder, name), game)
+        wording = study_wording(STUDY_HERE.folder, name, game)
     except InputError:  # The researcher hears of it when creating a session.
         wording = load_wording(None, game)
     words = Words(wording, Level.NONSOCIAL)

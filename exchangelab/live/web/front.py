@@ -1,6 +1,7 @@
 """The outermost layer of the server: the lab's own routes, and checks on what goes on to oTree."""
 
 import asyncio
+import errno
 import gc
 import re
 from pathlib import Path
@@ -23,6 +24,7 @@ from games.errors import InputError
 MAX_BODY_BYTES = 2_000_000
 # oTree's admin pages show labels unescaped, so a label with markup or a formula in it is never let in.
 _LABEL = re.compile(r"(\w[\w .@-]{0,99})?")
+_PARTICIPANTS_LINKS = ("/p/", "/InitializeParticipant/", "/OutOfRangeNotification/", "/join/", "/room/")
 _LABEL_KEY, _PROLIFIC_KEY = "participant_label", "PROLIFIC_PID"
 
 
@@ -40,14 +42,28 @@ class Front:
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan":
-            the_lab().resume()
-            gc.freeze()  # Or each full collection would walk every loaded library, and delay a round by 100 ms.
-            clock = asyncio.create_task(keep_time(the_lab()))
-            try:
-                return await self._otree(scope, receive, send)
-            finally:
+        try:
+            await (self._run_lab if scope["type"] == "lifespan" else self._route)(scope, receive, send)
+        except OSError as error:
+            # The socket library raises this when a browser hangs up first, which is no fault.
+            if scope["type"] != "websocket" or error.errno != errno.ENOTCONN:
+                raise
+
+    async def _run_lab(self, scope: Scope, receive: Receive, send: Send) -> None:
+        the_lab().resume()
+        gc.freeze()  # Or each full collection would walk every loaded library, and delay a round by 100 ms.
+        clock = asyncio.create_task(keep_time(the_lab()))
+
+        async def next_event() -> Message:
+            event = await receive()
+            if event["type"] == "lifespan.shutdown":
                 clock.cancel()
+                the_lab().store.scrub()  # Or the latest rounds would be only in the log beside lab.sqlite3.
+            return event
+
+        await self._otree(scope, next_event, send)
+
+    async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["path"].startswith("/lab/"):
             try:
                 return await self._own(scope, receive, send)
@@ -79,13 +95,23 @@ class Front:
         async def replay() -> Message:
             return unread.pop() if unread else await receive()
 
-        async def uncached(message: Message) -> None:
-            # The Back button must ask the server again. A page's address is a secret, so it is no referrer.
-            if message["type"] == "http.response.start" and not scope["path"].startswith("/static/"):
-                MutableHeaders(scope=message).update({"cache-control": "no-store", "referrer-policy": "same-origin"})
-            await send(message)
+        bad_link = False
 
-        await self._otree(scope, replay, uncached)
+        async def answer(message: Message) -> None:
+            nonlocal bad_link
+            if message["type"] == "http.response.start" and not scope["path"].startswith("/static/"):
+                # The Back button must ask the server again. A page's address is a secret, so it is no referrer.
+                headers = MutableHeaders(scope=message)
+                headers.update({"cache-control": "no-store", "referrer-policy": "same-origin"})
+                # oTree answers a mistyped link with a line meant for programmers.
+                bare = message["status"] == 404 and "html" not in headers.get("content-type", "")
+                bad_link = bare and scope["path"].startswith(_PARTICIPANTS_LINKS)
+            if not bad_link:
+                await send(message)
+
+        await self._otree(scope, replay, answer)
+        if bad_link:
+            await notice_page("bad_link", 404)(scope, receive, send)
 
 
 def _read_label(scope: Scope) -> bool:

@@ -55,6 +55,7 @@ def install(hooks: Hooks) -> None:
     _add_hooks(hooks)
     packages = ["exchangelab.live.web", *APPS.values()]
     ibis_loader.dirs = (*ibis_loader.dirs, *(Path(str(files(package)), "templates") for package in packages))
+    database.sqlite_disk_conn.execute("PRAGMA secure_delete=ON")  # A withdrawn label must not stay in a free page.
     export_views.ExportIndex.get_template_name = lambda self: "lab/export.html"
     write_csv = export._export_csv
     export._export_csv = lambda file, rows: write_csv(

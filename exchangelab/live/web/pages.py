@@ -95,6 +95,9 @@ class Instructions(LabPage):
 
 
 class Check(LabPage):
+    def shown(self, session: Session, person: Person) -> bool:
+        return not person.ending and bool(Texts(session, person).checks())
+
     def content(self, session: Session, person: Person, texts: Texts) -> dict[str, Any]:
         words, form = texts.words, person.ticked
         wrong = self._wrong(texts.checks(), form) if form else []

@@ -1,6 +1,7 @@
 """The one lab of this process, and the hooks by which both oTree apps use it."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from contextvars import ContextVar
 from functools import cache
@@ -31,7 +32,8 @@ def listening(host: str, port: int) -> None:
     """What `serve` does before it starts, for oTree's own server commands."""
     if not rehearsing():
         try:
-            address = STUDY_HERE.claim(host, port)
+            STUDY_HERE.claim()
+            address = STUDY_HERE.publish(host, port)
             the_lab()  # uvicorn would pass over a failure at startup, and serve with no deadlines.
         except InputError as error:
             sys.exit(str(error))
@@ -63,12 +65,15 @@ def creating_session(subsession: Any) -> None:
 def faulty_designs() -> Iterator[str]:
     """Trying each design also compiles its models, before anyone waits for them."""
     the_lab()
+    faults = defaultdict(list)
     for name, config in otree.session_configs().items():
         try:
             if games_in(config):
                 prepare(config, STUDY_HERE.folder, name, STUDY, 0)
         except InputError as error:
-            yield f"the design {name} cannot run. {error}"
+            faults[str(error)].append(name)
+    for fault, (first, *others) in faults.items():
+        yield f"the design {first}{f' and {len(others)} more' if others else ''} cannot run. {fault}"
 
 
 def person_of(session: Session, player: Any) -> Person:

@@ -54,6 +54,7 @@ class Texts:
             partners = "same" if design.pool == 1 else "new" if design.matches <= design.pool else "rotating"
             rest += ["instructions_matches", f"instructions_{partners}_partners"]
         rest += [f"instructions_dropout_{design.dropout}", "instructions_pay"]
+        rest += ["instructions_endowment"] * bool(self._ledger.setup.endowment)
         return words.prose(*who, *seen, **screen.facts()) + screen.example() + words.prose(*rest)
 
     def checks(self) -> dict[str, Question]:

@@ -58,7 +58,8 @@ class PlayerBot(Bot):
         yield pages.Consent, {"consent": "yes"}
         yield pages.Instructions
         texts = Texts(session, person)
-        yield pages.Check, {f"q_{name}": check.answer for name, check in texts.checks().items()}
+        if texts.checks():
+            yield pages.Check, {f"q_{name}": check.answer for name, check in texts.checks().items()}
         if texts.words.level == Level.CULTURAL:
             yield pages.Profile, {f"q_{name}": 1 + person.number % 2 for name in texts.identity_question()}
 

@@ -69,7 +69,7 @@
       })),
     );
     byId("legend").replaceChildren(...curves.map((curve) =>
-      element("span", { style: `color: ${COLOURS[curve.level]}` }, `${curve.who === "bots" ? "╍╍" : "━━"} ${curve.level}: ${curve.who}`)));
+      element("span", { class: curve.who, style: `color: ${COLOURS[curve.level]}` }, `${curve.level}: ${curve.who}`)));
   }
 
   function warn(text) {

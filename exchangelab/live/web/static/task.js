@@ -73,19 +73,25 @@
     showClock();
   }
 
+  // An earlier block's rounds go under its name, and never in the tiles, which belong to this block.
   function showResults() {
-    const [latest, ...earlier] = results;
+    const current = (result) => (result.block ?? state.block) === state.block;
+    const latest = current(results[0]) ? results[0] : null;
+    const earlier = results.slice(latest ? 1 : 0);
+    byId("past").replaceChildren(...earlier.flatMap((result, index) => {
+      const row = document.createElement("tr"), divider = document.createElement("tr");
+      row.innerHTML = result.cells.map((cell) => `<td><div class="cell">${cell}</div></td>`).join("");
+      if (result.note) row.title = result.note;
+      if (current(result) || result.block === earlier[index - 1]?.block) return [row];
+      Object.assign(divider.insertCell(), { className: "divider", colSpan: result.cells.length, textContent: result.heading });
+      return [divider, row];
+    }));
+    if (!latest) return;
     task.querySelectorAll("#tiles .cell").forEach((cell, index) => {
       cell.innerHTML = latest.cells[index];
       if (!matchMedia("(prefers-reduced-motion)").matches) cell.animate({ opacity: [0.15, 1] }, 300);
     });
     byId("note").textContent = latest.note ?? "";
-    byId("past").replaceChildren(...earlier.map((result) => {
-      const row = document.createElement("tr");
-      row.innerHTML = result.cells.map((cell) => `<td><div class="cell">${cell}</div></td>`).join("");
-      if (result.note) row.title = result.note;
-      return row;
-    }));
     for (const part of task.querySelectorAll("[data-part]")) part.classList.toggle("lit", latest.lit.includes(part.dataset.part));
   }
 
