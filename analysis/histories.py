@@ -30,8 +30,8 @@ def game_of(trace: pd.DataFrame) -> str:
     names = list(trace["game"].unique())
     if len(names) != 1:
         raise InputError(
-            f"The data must hold one game, but hold {' and '.join(names) or 'no rounds'}. Give each game's sessions "
-            "on their own: `exchangelab export --session` writes one."
+            f"The data must hold one game, but hold {' and '.join(names) or 'no rounds'}. Take one with "
+            "read_traces(...).of_game(NAME)."
         )
     return str(names[0])
 

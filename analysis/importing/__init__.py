@@ -31,6 +31,20 @@ class Imported:
     trace: pd.DataFrame
     notes: list[str]
 
+    @property
+    def games(self) -> list[str]:
+        return sorted(self.trace["game"].unique())
+
+    def of_game(self, game: str) -> "Imported":
+        """One game's part, for a study that ran both."""
+        if game not in self.games:
+            raise InputError(f"The data hold no rounds of {game!r}, only of {' and '.join(self.games)}.")
+        wanted = self.trace["game"] == game
+        if wanted.all():
+            return self
+        note = f"Set aside {(~wanted).sum():,} rows of the other game."
+        return Imported(self.trace[wanted].reset_index(drop=True), [*self.notes, note])
+
 
 Data: TypeAlias = Imported | Source
 

@@ -17,6 +17,7 @@ from analysis.strategies.mixture import Estimates, Mixture
 from games.arrays import Floats, Ints
 from games.draws import derive_seed
 from games.errors import InputError
+from games.ipd import PrisonersDilemma
 
 DEFAULT_DRAWS = 1000
 MAX_DRAWS = 100_000
@@ -62,6 +63,8 @@ def strategy_shares(
     if not 0 <= draws <= MAX_DRAWS:
         raise InputError(f"The number of bootstrap draws must be from 0 to {MAX_DRAWS:,}; got {draws:,}.")
     data = checked(trace)
+    if len(data.games) > 1:
+        data = data.of_game(PrisonersDilemma.name)
     trace = data.trace
     scored = scored_moves(trace, score) & (trace["match"] >= from_match)
     if not scored.any():

@@ -22,6 +22,10 @@ def fit(
     folds: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A table of participant,fold.", show_default="5, by cluster")
     ] = None,
+    game: Annotated[
+        str | None,
+        typer.Option(metavar="ipd|network", help="For data with both games.", show_default="each, in a sub-folder"),
+    ] = None,
     score: common.Score = "auto",
     after_replacement: Annotated[
         bool, typer.Option("--after-replacement", help="Also score moves made after a bot took over a partner's seat.")
@@ -46,20 +50,23 @@ def fit(
     data = read_traces(files, columns=columns, payoffs=payoffs, level=level, cooperate=cooperate)
     for note in data.notes:
         print(note)
-    with common.progress_bar("Fitting") as progress:
-        result = fitting.fit(
-            data,
-            models,
-            folds=folds,
-            score=score,
-            after_replacement=after_replacement,
-            seed=seed,
-            effort=effort,
-            workers=workers,
-            ray_address=ray_address,
-            checkpoint=out / CHECKPOINT,
-            progress=progress,
-        )
-        report = fitting.write_fit(result, out, inputs=[*files, *filter(None, [folds])])
-    common.print_table(result.comparison[["model", "log_loss", "difference", "verdict"]])
-    print(*report.findings, f"Wrote {out / 'report.html'}.", sep="\n\n")
+    games = [game] if game else data.games
+    for name in games:
+        folder = out / name if len(games) > 1 else out
+        with common.progress_bar(f"Fitting {name}") as progress:
+            result = fitting.fit(
+                data.of_game(name),
+                models,
+                folds=folds,
+                score=score,
+                after_replacement=after_replacement,
+                seed=seed,
+                effort=effort,
+                workers=workers,
+                ray_address=ray_address,
+                checkpoint=folder / CHECKPOINT,
+                progress=progress,
+            )
+            report = fitting.write_fit(result, folder, inputs=[*files, *filter(None, [folds])])
+        common.print_table(result.comparison[["model", "log_loss", "difference", "verdict"]])
+        print(*report.findings, f"Wrote {folder / 'report.html'}.", sep="\n\n")

@@ -44,3 +44,16 @@ def test_models_lists_and_explains_and_a_wrong_name_gets_no_traceback(tmp_path):
     wrong = run(tmp_path, "models", "ibll")
     assert wrong.returncode == 1
     assert wrong.stderr.startswith("Error: Unknown model 'ibll'. Did you mean 'ibl'?")
+
+
+def test_a_study_that_ran_both_games_is_analysed_game_by_game(tmp_path, monkeypatch):
+    from analysis.pilot import pilot
+    from exchangelab.cli.main import app
+
+    monkeypatch.chdir(tmp_path)
+    pd.concat(pilot(game, bots="random", groups=2, rounds=3) for game in ("ipd", "network")).to_csv("both.csv")
+    app(["fit", "both.csv", "--models", "random", "--effort", "0.1", "--out", "fit"], standalone_mode=False)
+    scored = [pd.read_csv(f"fit/{game}/comparison.csv")["choices"][0] for game in ("ipd", "network")]
+    assert scored == [12, 24]
+    app(["strategies", "both.csv", "--bootstrap", "20", "--out", "shares"], standalone_mode=False)
+    assert "Set aside 24 rows of the other game" in (tmp_path / "shares" / "report.html").read_text(encoding="utf-8")
