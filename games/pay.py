@@ -1,6 +1,8 @@
 """What a participant is paid."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -8,7 +10,8 @@ from games.arrays import Floats
 from games.rules import Game
 
 DEFAULT_FEE = 5.0
-DEFAULT_RATE = 0.005
+# Money a point. The network has more rounds, and more points in each.
+DEFAULT_RATES = {"ipd": 0.005, "network": 0.002}
 
 
 def safe_endowment(game: Game, rounds: int) -> float:
@@ -21,8 +24,16 @@ class PayRule:
     """The fee, plus the endowment and the points earned at `rate` money a point, and never less than the fee."""
 
     endowment: float
-    fee: float = DEFAULT_FEE
-    rate: float = DEFAULT_RATE
+    fee: float
+    rate: float
+
+    @classmethod
+    def of(cls, games: Sequence[Game], rounds: int, endowment: float | None, fee: float, rate: float | None) -> Self:
+        """One rule for the payoffs of all `games`, with a session's defaults for what is not given."""
+        safe = max(safe_endowment(game, rounds) for game in games)
+        return cls(
+            safe if endowment is None else endowment, fee, DEFAULT_RATES[games[0].name] if rate is None else rate
+        )
 
     def bonus(self, points: Floats | float) -> Floats:
         return np.maximum(0.0, self.endowment + np.asarray(points)) * self.rate

@@ -14,7 +14,7 @@ from analysis.behaviour.rounds import Rounds
 from analysis.importing import check_table
 from games.errors import InputError
 from games.ipd import PrisonersDilemma
-from games.pay import DEFAULT_FEE, DEFAULT_RATE, PayRule, safe_endowment
+from games.pay import DEFAULT_FEE, PayRule
 from games.rules import MAX_POINTS
 
 CELL = ["level", "condition"]
@@ -35,14 +35,14 @@ class Summary:
 
     endowment: float | None = None
     fee: float = DEFAULT_FEE
-    rate: float = DEFAULT_RATE
+    rate: float | None = None
     window: int | None = None
     _rates: dict[Any, Any] = field(default_factory=_sums, init=False, repr=False)
     _curves: dict[Any, Any] = field(default_factory=_sums, init=False, repr=False)
     _pay_range: dict[Any, tuple[float, float]] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
-        for name, value in {"endowment": self.endowment or 0, "fee": self.fee, "rate": self.rate}.items():
+        for name, value in {"endowment": self.endowment or 0, "fee": self.fee, "rate": self.rate or 0}.items():
             if not 0 <= value <= MAX_POINTS:
                 raise InputError(f"The {name} must be a number from 0 to {MAX_POINTS:g}; got {value}.")
 
@@ -55,9 +55,8 @@ class Summary:
         else:
             rates = network_rates(moves, self.window or default_window(rounds))
             curves = {"rewarding": rewarded(moves), "mutual_reward": exchanged(moves).max(axis=0)}
-        rule = PayRule(
-            safe_endowment(moves.game, rounds) if self.endowment is None else self.endowment, self.fee, self.rate
-        )
+        rule = PayRule.of([moves.game], rounds, self.endowment, self.fee, self.rate)
+        self.rate = rule.rate  # The report states it.
         points = moves.rate(moves.payoff).total
         pay = rule.pay(points)
         money = {

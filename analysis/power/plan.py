@@ -17,7 +17,7 @@ from games.catalogue import make_game
 from games.errors import InputError, unknown
 from games.levels import Level
 from games.network import CONDITIONS, NetworkExchange
-from games.pay import DEFAULT_FEE, DEFAULT_RATE
+from games.pay import DEFAULT_FEE
 from model_bots.population import Population
 from model_bots.simulator import MATCHINGS
 
@@ -39,7 +39,7 @@ class Costs:
 
     endowment: float | None = None
     fee: float = DEFAULT_FEE
-    rate: float = DEFAULT_RATE
+    rate: float | None = None
     seconds_a_round: float = DEFAULT_SECONDS
     setup_minutes: float = DEFAULT_SETUP_MINUTES
 

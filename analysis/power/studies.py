@@ -13,7 +13,7 @@ from analysis.jobs import Progress, run_jobs
 from analysis.power.plan import Plan
 from games.arrays import Floats
 from games.draws import derive_seed
-from games.pay import PayRule, safe_endowment
+from games.pay import PayRule
 
 _MOVES_A_TASK = 2_000_000
 _CLUSTERS_A_TASK = 300_000
@@ -73,8 +73,8 @@ def estimate_power(
 
 def pay_rule(plan: Plan, rounds: int) -> PayRule:
     """One rule for all arms, since a different endowment would be a treatment of its own."""
-    safe = max(safe_endowment(arm.design.game, rounds * plan.matches) for arm in plan.arms)
-    return PayRule(safe if plan.costs.endowment is None else plan.costs.endowment, plan.costs.fee, plan.costs.rate)
+    games, costs = [arm.design.game for arm in plan.arms], plan.costs
+    return PayRule.of(games, rounds * plan.matches, costs.endowment, costs.fee, costs.rate)
 
 
 def _simulate(plan: Plan, designs: list[tuple[pd.DataFrame, list[Comparison]]], studies: range) -> _Batch:

@@ -1,10 +1,12 @@
 """Settings and wording: what is refused, and what is said."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
 
+from analysis.pilot import summarise
 from exchangelab.live.play.design import Design
 from exchangelab.live.settings_file import check_settings
 from exchangelab.live.study import Study
@@ -81,6 +83,19 @@ def test_a_slip_in_the_settings_file_is_named(tmp_path, monkeypatch, line, encod
     file.write_text(file.read_text(encoding="utf-8") + line, encoding=encoding, newline="\r\n")
     with pytest.raises(InputError, match=said):
         check_settings(file)
+
+
+@pytest.mark.parametrize("game", ["ipd", "network"])
+def test_a_pilot_pays_what_a_ready_made_session_would(tmp_path, monkeypatch, game):
+    monkeypatch.chdir(tmp_path)
+    Study().create()
+    settings = runpy.run_path("settings.py")
+    lab = Tabletop(game, **settings["SESSION_CONFIG_DEFAULTS"] | settings[game.upper()] | {"rounds": 20, "pacing": 0})
+    lab.arrive(len(lab.session.design.occupants))
+    lab.play_out()
+    as_piloted = summarise(lab.table()).table.sort_values("seat")
+    paid = lab.table("payments")["total"]
+    assert sorted(as_piloted["pay"]) == pytest.approx(sorted(paid), abs=0.0051)
 
 
 def test_the_manual_lists_every_setting():

@@ -13,7 +13,7 @@ from games.catalogue import make_game
 from games.errors import InputError, unknown
 from games.levels import Level
 from games.network import CONDITIONS, NetworkExchange
-from games.pay import DEFAULT_FEE, DEFAULT_RATE, safe_endowment
+from games.pay import DEFAULT_FEE, DEFAULT_RATES, safe_endowment
 from games.rules import MAX_ROUNDS, Game
 from games.trace import HUMAN
 
@@ -69,7 +69,7 @@ class Design(BaseModel):
     pacing: Annotated[Seconds, Field(le=60)] = 1.0
 
     participation_fee: Amount = DEFAULT_FEE
-    real_world_currency_per_point: Amount = DEFAULT_RATE
+    real_world_currency_per_point: Amount = DEFAULT_RATES["ipd"]
     endowment: Literal["auto"] | Annotated[float, Field(ge=0, le=1e12)] = "auto"
     completion_url: Annotated[str, Field(pattern=r"^(https?://\S+)?$")] = ""
     wording: str = "wording.toml"
@@ -83,13 +83,18 @@ class Design(BaseModel):
             if name not in known:
                 raise unknown("setting", name, known)
         try:
-            return cls.model_validate({"game": game, **settings})
+            design = cls.model_validate({"game": game, **settings})
         except ValidationError as error:
             faults = error.errors()
             place = faults[0]["loc"][:1]
             cause = "; or ".join(f["msg"].removeprefix("Value error, ") for f in faults if f["loc"][:1] == place)
             prefix = f"Setting {place[0]}={settings[str(place[0])]!r}: " if place else ""
             raise InputError(f"{prefix}{cause.rstrip('.')}.") from None
+        # New rules go here and not in the validators, which stored sessions must still pass.
+        for label, played in design.games.items():
+            if game == NetworkExchange.name and label in CONDITIONS and label != played.condition:
+                raise InputError(f"Setting condition: `payoffs` are not the amounts of {label}. Give another label.")
+        return design
 
     @classmethod
     def defaults(cls) -> dict[str, Any]:
@@ -135,10 +140,8 @@ class Design(BaseModel):
             return {game.condition: game for game in (make_game(self.game, None, name) for name in names)}
         if len(self.condition) > 1 or self.condition == ("all",):
             raise InputError("several conditions would all be the same game here. Give `condition` one label, or none.")
-        game, label = make_game(self.game, self.payoffs), self.condition[0]
-        if self.game == NetworkExchange.name and label in CONDITIONS and label != game.condition:
-            raise InputError(f"these are not the amounts of {label}. Give `condition` another label, or none.")
-        return {label or game.condition: game}
+        game = make_game(self.game, self.payoffs)
+        return {self.condition[0] or game.condition: game}
 
     @cached_property
     def rules(self) -> Game:

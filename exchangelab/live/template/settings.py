@@ -7,6 +7,7 @@ from typing import Any
 
 from exchangelab.live.play.design import Design
 from exchangelab.live.study import Study
+from games.pay import DEFAULT_RATES
 
 # A locked admin, no debug output, and this folder's own secrets.
 globals().update(Study().otree_settings())
@@ -24,7 +25,7 @@ NETWORK = {
     "app_sequence": ["network_exchange"],
     "num_demo_participants": 4,
     "rounds": 500,
-    "real_world_currency_per_point": 0.002,
+    "real_world_currency_per_point": DEFAULT_RATES["network"],
 }
 # Saying that a partner may be a program would weaken the minimal treatment.
 PEOPLE_ONLY = {"lobby": "leave", "dropout": "end"}

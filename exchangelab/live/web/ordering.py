@@ -16,6 +16,7 @@ from exchangelab.live.web.pages import PAGE_SEQUENCE, Task, socket_path
 from exchangelab.live.web.runtime import ORDERED, STUDY_HERE, the_lab
 from games.catalogue import make_game
 from games.errors import InputError
+from games.pay import DEFAULT_RATES
 from games.trace import HUMAN
 from model_bots.population import Population
 
@@ -36,6 +37,7 @@ async def try_game(request: Request) -> Response:
     bots = [query.get("bots", Design.defaults()["bot"])] * (len(make_game(game).seats) - 1)
     settings = {"seats": [HUMAN, *bots], "rounds": DEMO_ROUNDS, "length": "fixed", "dropout": "wait", "pacing": 0}
     settings["level"] = query.get("level", Design.defaults()["level"])
+    settings["real_world_currency_per_point"] = DEFAULT_RATES[game]
     _, pages, _ = await otree.in_transaction(partial(_create, DEMO, game, settings, 1))
     return RedirectResponse(pages[0], 302)
 
