@@ -73,6 +73,12 @@ def walk_to_game(page, link):
     raise AssertionError(f"stuck at {page.url}")
 
 
+def open_game(page, session):
+    """Quicker than `walk_to_game`, since the browser is spared the pages before the game."""
+    page.goto(session.visitor().walk_to("Task").response.url)
+    return page
+
+
 def press(page, button):
     page.locator(".option").nth(button).click()
 
@@ -154,7 +160,7 @@ def test_both_games_are_played_exported_checked_against_the_screens_and_fitted(s
     for game, seats, groups in (("ipd", "human,ibl", 2), ("network", "human,human,ibl,identity", 2)):
         people = seats.count("human") * groups  # Two groups, so that `fit` has one to hold out
         session = server.session(f"{game}_descriptive", people, seats=seats, rounds=5)
-        pages = [walk_to_game(new_page(), session.link) for _ in range(people)]
+        pages = [open_game(new_page(), session) for _ in range(people)]
         screens, loads = [[] for _ in pages], []
         for page in pages:
             page.on("framenavigated", lambda frame, loads=loads: loads.append(frame))
@@ -269,8 +275,7 @@ def test_refresh_back_two_tabs_double_click_a_dead_line_and_a_wrong_clock(server
 
 
 def test_a_new_block_does_not_show_the_last_partner_s_move_as_the_new_one_s(server, new_page):
-    page = new_page()
-    page.goto(server.session(people=1, seats="human,saint", rounds=1, matches=2).visitor().walk_to("Task").response.url)
+    page = open_game(new_page(), server.session(people=1, seats="human,saint", rounds=1, matches=2))
     press(page, 0)
     await_round(page, 1)
     assert page.locator("#tiles .cell").all_inner_texts() == ["–", "–"]
