@@ -51,7 +51,8 @@ def _behind(row: Any) -> str:
     text = f"{row['model']}, at {number(row['log_loss'])}"
     if math.isnan(row["difference_low"]):
         return text
-    interval = f"{number(row['difference_low'])} to {number(row['difference_high'])}"
+    digits = 4 if abs(row["difference_low"]) < 0.0005 else 3  # Whether it reaches 0 is what matters.
+    interval = f"{number(row['difference_low'], digits)} to {number(row['difference_high'], digits)}"
     return f"{text} (worse by {number(row['difference'])}, 95% interval {interval})"
 
 
@@ -93,7 +94,7 @@ def cautions(fit: Fit) -> list[str]:
     if (depleted > 0.1).any():
         said.append(
             f"For over a tenth of the {subjects(fit)}, the predictions of {listing(depleted.index[depleted > 0.1])} "
-            f"came to rest on fewer than {FEW_DRAWS} effective draws, which overstates the loss. Raise --effort."
+            f"came to rest on fewer than {FEW_DRAWS} effective draws, which may overstate the loss. Raise --effort."
         )
     return said
 

@@ -17,9 +17,9 @@ from games.arrays import Floats
 from model_bots.population import Distribution
 from model_bots.replay import Histories
 
-_REFINEMENTS = 4
+_REFINEMENTS = 10
 # Refine once the effective sample is below this share of one stage's draws.
-_DEPLETED = 0.25
+_DEPLETED = 0.2
 _INFLATION = 1.3
 
 
@@ -39,7 +39,7 @@ def predict(
         means = np.array([population.mean for population in populations]).T
         observed = Likelihood(space, histories, everyone).probabilities(means)
         return Predictions(observed, np.full(histories.people, np.nan))
-    draws = 2 ** max(4, round(6 + -(-size // 3) + (not space.spec.model.costly) + np.log2(effort)))
+    draws = 2 ** max(4, round((5 if space.spec.model.costly else 7) + -(-size // 3) + np.log2(effort)))
     sobol = qmc.Sobol(size, rng=np.random.default_rng(seed))
     stages = [ndtri(sobol.random(draws)).T for _ in range(1 + _REFINEMENTS)]
 

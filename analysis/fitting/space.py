@@ -20,6 +20,8 @@ from model_bots.spec import Spec
 # A move that a model rules out is scored as if it had this probability, and the report counts such moves.
 SMALLEST_PROBABILITY = 1e-9
 BATCH_SEATS = 4096
+# The fixed cost of a step is about that of this many seats.
+_SEATS_A_STEP = 1000
 # Fitting starts from the defaults, but no nearer than this to the end of a range.
 _START_MARGIN = 0.2
 
@@ -106,8 +108,7 @@ class Likelihood:
 
     def __init__(self, space: Space, histories: Histories, who: Ints, reused: bool = False) -> None:
         self._space, self._histories, self._who = space, histories, who
-        size = -(-len(who) // -(-len(who) // BATCH_SEATS))
-        self._parts = [slice(start, start + size) for start in range(0, len(who), size)]
+        self._parts = _batches(histories.lengths[who])
         self._steps = [list(histories.steps(who[part])) for part in self._parts] if reused else None
         self._scored = histories.scored[:, who]
 
@@ -117,10 +118,23 @@ class Likelihood:
         for number, part in enumerate(self._parts):
             steps: Iterable[Step] = self._steps[number] if self._steps else self._histories.steps(self._who[part])
             chances = replay(self._space.spec.model, self._space.values(points[:, part]), steps)
-            played = slice(len(chances))
-            np.maximum(chances, SMALLEST_PROBABILITY, out=observed[played, part], where=self._scored[played, part])
+            played = slice(len(chances)), part
+            observed[played] = np.where(self._scored[played], np.maximum(chances, SMALLEST_PROBABILITY), 1)
         return observed
 
     def logs(self, points: Floats) -> Floats:
         """Each seat's log-likelihood."""
         return np.log(self.probabilities(points)).sum(axis=0)
+
+
+def _batches(lengths: Ints) -> list[Ints | slice]:
+    """Seats to replay together. A batch runs for as long as its longest history, so much shorter ones go apart."""
+    order = np.argsort(-lengths, kind="stable")
+    batches: list[Ints | slice] = []
+    while len(order):
+        size = -(-len(order) // -(-len(order) // BATCH_SEATS))
+        theirs = lengths[order[:size]]
+        saved = (theirs[0] - theirs) * np.arange(size, 0, -1) - theirs * _SEATS_A_STEP
+        seats, order = np.split(order, [saved.argmax() if saved.max() > 0 else size])
+        batches.append(slice(seats[0], seats[-1] + 1) if (np.diff(seats) == 1).all() else seats)
+    return batches

@@ -35,7 +35,8 @@ class Experiential(Minimal):
         "guilt": 0.05,
         "behind_decay": 0.9,
     }
-    free = (*Nonsocial.free, "mismatch", "other_weight")
+    # With two players, envy and guilt together can stand in for w, so only one of them is free beside it.
+    free = (*Nonsocial.free, "mismatch", "other_weight", "envy")
 
 
 class Descriptive(Experiential):

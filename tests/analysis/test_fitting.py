@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,7 +16,7 @@ from analysis.fitting.prediction import predict
 from analysis.fitting.report import fit_report
 from analysis.fitting.run import with_folds
 from analysis.fitting.selection import exceedance, select_models
-from analysis.fitting.space import Space
+from analysis.fitting.space import Likelihood, Space
 from analysis.histories import samples_of
 from analysis.pilot import pilot
 from analysis.recovery import recover, recovery_report
@@ -229,7 +231,7 @@ def test_unequal_matches_score_the_same_together_as_alone():
         pilot("ipd", groups=2, rounds=rounds, matches=matches, level="cultural") for rounds, matches in ((7, 3), (4, 2))
     ]
     space = space_of(
-        "ibl_cultural(decay=1,noise=1,inertia=0,lapse=0.1,mismatch=1,other_weight=1,table_strength=1,in_group_bias=0.2)"
+        "ibl_cultural(decay=1,noise=1,inertia=0,lapse=0.1,mismatch=1,other_weight=1,envy=0.1,table_strength=1,in_group_bias=0.2)"
     )
 
     def scores(trace):
@@ -278,3 +280,18 @@ def test_recovery_names_the_models_and_parameters_that_a_design_cannot_tell_apar
     findings = " ".join(recovery_report(result).findings)
     assert "cannot reliably tell tft from tit_for_tat" in findings
     assert "memory_one from" not in findings
+
+
+def test_short_histories_are_not_replayed_for_as_long_as_the_longest():
+    long, short = (pilot("ipd", bots="random", groups=groups, rounds=n) for groups, n in ((1, 60), (40, 3)))
+    histories, space = sample_of(as_trace(pd.concat([long, short]))).histories, space_of("base_rate")
+    who, steps = np.tile(np.arange(82), 5), []
+
+    class Counting(space.spec.model):
+        def learn(self, seen):
+            steps.append(self.n)
+
+    counting = replace(space, spec=replace(space.spec, model=Counting))
+    logs = Likelihood(counting, histories, who).logs(np.zeros((1, len(who))))
+    np.testing.assert_allclose(logs, histories.lengths[who] * np.log(0.5))
+    assert sum(steps) == histories.lengths[who].sum()
