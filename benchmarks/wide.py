@@ -9,9 +9,7 @@ from analysis.histories import samples_of
 from analysis.pilot import pilot, plan_pilot
 from analysis.scoring import scored_moves
 from benchmarks.timing import command, cpu_seconds
-from games.catalogue import GAMES, make_game
-from games.levels import Level
-from model_bots.players import Bot
+from games.catalogue import GAMES
 from model_bots.registry import all_models
 from model_bots.replay import replay
 from model_bots.simulator import simulate
@@ -32,17 +30,12 @@ def _model_row(name: str, game: str) -> str:
         steps = histories.steps(np.arange(seats))
         scoring = cpu_seconds(lambda steps=steps: replay(spec.model, spec.values, steps), 1)[0]
         cells += [1e9 * seconds / (seats * rounds) for seconds in (playing, scoring)]
-
-    rules, bot, moves = make_game(game), Bot(spec, Level.CULTURAL, 0, 0, 0), []
-    bot.begin_match(rules, 0, ["blue"] * len(rules.seats))
-    for profile in np.random.default_rng(0).integers(rules.actions.shape[1], size=500):
-        moves.append(1e6 * cpu_seconds(lambda profile=profile: (bot.choose(), bot.learn(profile)), 1)[0])
-    figures = [*cells[::2], *cells[1::2], moves[0], np.median(moves[-9:])]
+    figures = [*cells[::2], *cells[1::2]]
     return f"{name:<24}{game:<8}" + "".join(f"{figure:>8,.0f}" for figure in figures)
 
 
 def models() -> Iterator[str]:
-    yield f"Simulation, then likelihood, in ns a decision, for (seats, rounds) = {SIZES}; live move 1 and 500, in µs"
+    yield f"Simulation, then likelihood, in ns a decision, for (seats, rounds) = {SIZES}"
     _model_row("ibl", "ipd")  # Loads the compiled code
     for name, model in all_models().items():
         for game in model.games:

@@ -1,11 +1,13 @@
-"""Which act a learner holds responsible for a round's points."""
+"""What learners share: which act earned a round's points, and how good those were."""
 
 import numpy as np
 
 from games.arrays import Bools, Floats, Ints
-from model_bots import Model, Observation
+from model_bots import Model, Number, Observation
 
 NO_ACT = -1
+# For a softmax over scaled payoffs.
+SENSITIVITY = Number("log odds for a lead of one payoff range", 5, 0, 1000, search=(0.05, 1000), log=True, spread=0.5)
 
 
 class Learner(Model):

@@ -6,9 +6,7 @@ import numpy as np
 
 from games.arrays import Floats, Ints
 from model_bots import COOPERATE, Level, Noise, Number, Observation, Option, certainly, softmax
-from model_bots.credit import NO_ACT, Learner
-
-_SENSITIVITY = Number("log odds for a lead of one payoff range", 5, 0, 1000, search=(0.05, 1000), log=True, spread=0.5)
+from model_bots.credit import NO_ACT, SENSITIVITY, Learner
 
 
 class QLearning(Learner):
@@ -21,7 +19,7 @@ class QLearning(Learner):
 
     rate = Number("learning rate", 0.3)
     discount = Number("weight of the next state's worth", 0.5, 0, 0.99)
-    sensitivity = _SENSITIVITY
+    sensitivity = SENSITIVITY
     initial = Number("worth at first, from the worst payoff (0) to the best (1)", 0.5)
     state = Option("own last move and whether it paid above the mid-range, or no state", ("last_outcome", "none"))
 
@@ -133,7 +131,7 @@ class ExperienceWeightedAttraction(Learner):
     imagination = Number("weight of the foregone payoff (δ)", 0.5)
     retention = Number("share of past attraction that is kept (φ)", 0.8)
     accumulation = Number("from averaging payoffs (0) to summing them (1) (κ)", 0.5)
-    sensitivity = _SENSITIVITY
+    sensitivity = SENSITIVITY
     lead = Number("attraction of cooperating over defecting at first", 0, -2, 2, spread=0.5)
 
     def start(self) -> None:

@@ -3,7 +3,8 @@
 from typing import ClassVar
 
 from games.arrays import Floats
-from model_bots import Level, Noise, Number, softmax
+from model_bots import Level, Noise, softmax
+from model_bots.credit import SENSITIVITY
 from model_bots.ibl.model import IBL
 from model_bots.parameters import Value
 
@@ -84,9 +85,7 @@ class Softmax(IBL):
     preset = {"noise": 0, "temperature": 1}
     free = ("decay", "sensitivity", "inertia")
 
-    sensitivity = Number(
-        "log odds for a lead of one payoff range", 5, 0, 1000, search=(0.05, 1000), log=True, spread=0.5
-    )
+    sensitivity = SENSITIVITY
 
     def deliberate(self, noise: Noise) -> Floats:
         return softmax(self.memory.blended(self.care) * (self.sensitivity / self.span))
