@@ -12,6 +12,7 @@ run: .venv/run.stamp
 	$(BIN)/exchangelab serve $(STUDY) $(ARGS)
 
 test: .venv/dev.stamp
+	.ci/system-packages
 	$(PYTEST) -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 validate: .venv/dev.stamp
