@@ -8,17 +8,24 @@ import pandas as pd
 import pytest
 
 from analysis.fitting import fit
-from analysis.importing import read_traces
 from analysis.pilot import pilot
 
-COLUMNS = "participant=player,partner=opponent,action=action_player,partner_action=action_opponent"
 BOUND = 0.280
 
 
 @pytest.fixture(scope="module")
-def fitted(data, tmp_path_factory):
+def fitted(data, montero_columns, tmp_path_factory):
     out, folder = tmp_path_factory.mktemp("fit"), data / "montero2022"
-    options = ["--payoffs", "4,3,1,0", "--level", "descriptive", "--folds", folder / "folds.csv", "--map", COLUMNS]
+    options = [
+        "--payoffs",
+        "4,3,1,0",
+        "--level",
+        "descriptive",
+        "--folds",
+        folder / "folds.csv",
+        "--map",
+        montero_columns,
+    ]
     subprocess.run([sys.executable, "-m", "exchangelab", "fit", folder / "fix.csv", "--out", out, *options], check=True)
     return out
 
@@ -31,10 +38,9 @@ def test_the_best_default_model_predicts_better_than_gradient_boosting(fitted):
     assert (pd.read_csv(fitted / "predictions.csv")["model"].value_counts() == 9200).all()
 
 
-def test_it_does_so_on_another_split(data, fitted):
-    trace = read_traces(data / "montero2022" / "fix.csv", columns=COLUMNS, payoffs="4,3,1,0", level="descriptive").trace
+def test_it_does_so_on_another_split(montero, fitted):
     best = pd.read_csv(fitted / "comparison.csv")["model"][0]
-    comparison = fit(trace, best, seed=2027).comparison
+    comparison = fit(montero, best, seed=2027).comparison
     print(comparison[["model", "log_loss"]])
     assert comparison["log_loss"][0] <= BOUND
 

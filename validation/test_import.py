@@ -5,11 +5,9 @@ import pytest
 from analysis.importing import read_folds, read_traces
 
 
-def test_montero_porras(data):
-    columns = "participant=player,partner=opponent,action=action_player,partner_action=action_opponent"
-    imported = read_traces(data / "montero2022" / "fix.csv", columns=columns, payoffs="4,3,1,0", level="descriptive")
-    trace = imported.trace
-    assert imported.notes == []
+def test_montero_porras(data, montero):
+    trace = montero.trace
+    assert montero.notes == []
     assert len(trace) == 9200
     assert trace[["participant", "cluster", "round"]].nunique().tolist() == [92, 46, 100]
 

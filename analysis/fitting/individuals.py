@@ -31,7 +31,7 @@ def fit_individuals(space: Space, histories: Histories, seed: int) -> Individual
     def logs(who: Ints, positions: Floats) -> Floats:
         """For positions shaped (parameter, try, chain), the moves' log probabilities: (step, try, chain)."""
         tries = positions.shape[1]
-        points = logit(np.clip(positions, _EDGE, 1 - _EDGE)).reshape(space.size, tries * len(who))
+        points = _points_at(positions).reshape(space.size, tries * len(who))
         chances = Likelihood(space, histories, np.tile(who, tries)).probabilities(points)
         return np.log(chances).reshape(-1, tries, len(who))
 
@@ -67,9 +67,11 @@ def fit_individuals(space: Space, histories: Histories, seed: int) -> Individual
     totals = moves.sum(axis=0)
     winners = totals.reshape(_STARTS, -1).argmax(axis=0) * len(people) + people
     ends = positions[:, winners]
-    return IndividualFits(
-        logit(np.clip(ends, _EDGE, 1 - _EDGE)), totals[winners], np.minimum(ends, 1 - ends) < _ON_BOUND
-    )
+    return IndividualFits(_points_at(ends), totals[winners], np.minimum(ends, 1 - ends) < _ON_BOUND)
+
+
+def _points_at(positions: Floats) -> Floats:
+    return logit(np.clip(positions, _EDGE, 1 - _EDGE))
 
 
 def _trials(here: Floats, slopes: Floats) -> Floats:

@@ -122,10 +122,6 @@ class Likelihood:
             observed[played] = np.where(self._scored[played], np.maximum(chances, SMALLEST_PROBABILITY), 1)
         return observed
 
-    def logs(self, points: Floats) -> Floats:
-        """Each seat's log-likelihood."""
-        return np.log(self.probabilities(points)).sum(axis=0)
-
 
 def _batches(lengths: Ints) -> list[Ints | slice]:
     """Seats to replay together. A batch runs for as long as its longest history, so much shorter ones go apart."""

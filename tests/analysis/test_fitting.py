@@ -292,6 +292,6 @@ def test_short_histories_are_not_replayed_for_as_long_as_the_longest():
             steps.append(self.n)
 
     counting = replace(space, spec=replace(space.spec, model=Counting))
-    logs = Likelihood(counting, histories, who).logs(np.zeros((1, len(who))))
+    logs = np.log(Likelihood(counting, histories, who).probabilities(np.zeros((1, len(who))))).sum(axis=0)
     np.testing.assert_allclose(logs, histories.lengths[who] * np.log(0.5))
     assert sum(steps) == histories.lengths[who].sum()
