@@ -85,6 +85,6 @@ class Agent(Model):
 
     def probabilities(self, noise: Noise) -> Floats:
         raise InputError(
-            f"{self.name} is an agent, which is asked for each move. It plays in sessions and in the commands "
-            "`pilot` and `fit`, but not here."
+            f"{self.name} is an agent, which is asked for each move. It plays in sessions, in `xl.pilot`, and in "
+            "the commands `pilot` and `fit`, but not here."
         )

@@ -6,7 +6,7 @@ from typing import Unpack
 
 import pandas as pd
 
-from analysis.arguments import Settings, documented
+from analysis.arguments import Settings
 from analysis.designs import Several
 from analysis.jobs import CHECKPOINT, Progress, run_jobs
 from analysis.pilot.plan import expected_moves, plan_pilot
@@ -28,7 +28,6 @@ _FEWEST_GROUPS_A_TASK = 1000
 LONG_JOB_MOVES = 30_000_000
 
 
-@documented
 def pilot(
     design: str | Design,
     *,
@@ -39,28 +38,12 @@ def pilot(
     sweep: Several | Mapping[str, Sequence[Value]] = (),
     **settings: Unpack[Settings],
 ) -> pd.DataFrame:
-    """Let bots play a design. `analysis.pilot.write_pilot` is for a trace too large to hold in memory.
-
-    Parameters
-    ----------
-    bots
-        Who plays the people: one model for all seats, or one a seat, as in "tft,ibl(decay=5)". A list compares
-        line-ups.
-    groups
-        Groups in each arm. By default, about 100, in whole pools.
-    seed
-        The same seed gives the same result. By default, the design's, or 0.
-    population
-        A population from `fit`, or its file, for `fitted` bots.
-    sweep
-        Values to try for the bots' parameters, as in {"decay": [1, 5]}.
-
-    Returns
-    -------
-    pandas.DataFrame
-        The trace, with one row a move.
-    """
+    """As `exchangelab.pilot`, but without agents."""
     cells = plan_pilot(design, bots=bots, groups=groups, seed=seed, population=population, sweep=sweep, **settings)
+    return trace_of(cells)
+
+
+def trace_of(cells: Sequence[Simulation]) -> pd.DataFrame:
     return joined([play_trace(play) for play in play_cells(cells)])
 
 

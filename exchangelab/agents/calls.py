@@ -14,6 +14,7 @@ from typing import Self
 import cloudpickle
 from pydantic import TypeAdapter
 
+from analysis.fingerprint import fingerprint
 from exchangelab.agents.host import Host
 from exchangelab.agents.questions import Question
 from exchangelab.agents.seats import Seats
@@ -21,13 +22,14 @@ from games.design import Design
 from games.errors import InputError
 from model_bots.agent import LATE, MAX_ATTEMPTS, Reply
 from model_bots.llm import LanguageModel
+from model_bots.model import Model
 from model_bots.registry import sources_of
 from model_bots.spec import Spec
 
 # So many calls running with no word from the agent mean that something is wrong, such as the address or the key.
 MAX_SILENT = 10
 _REPLY = TypeAdapter(Reply)
-_RESUMABLE = "The same command will go on from here."
+_RESUMABLE = "Run it again to go on from here."
 
 
 class Calls:
@@ -47,6 +49,7 @@ class Calls:
         self._file, self._max_calls, self._megabytes, self._progress = file, max_calls, megabytes, progress
         self._threads = ThreadPoolExecutor(parallel)
         self._hosts: dict[str, Host] = {}
+        self._code: dict[type[Model], list[str]] = {}
         self._open: dict[str, Future[list[Reply]]] = {}
         # Failures are stored only once the agent is heard again. Or a wrong key would be remembered as a result.
         self._silent: dict[str, Reply] = {}
@@ -86,11 +89,19 @@ class Calls:
 
     def ask(self, spec: Spec, question: Question, about: str) -> "Future[list[Reply]]":
         """The reply to each attempt. `about` stands for the question: calls for which it is the same are one call."""
-        name = hashlib.sha256(repr((str(spec), [*sources_of([spec.model]).values()], about)).encode()).hexdigest()
+        name = hashlib.sha256(repr((str(spec), self._code_of(spec.model), about)).encode()).hexdigest()
         if name not in self._open:
             self._open[name] = self._threads.submit(self._attempts, spec, question, name)
         self._open[name].add_done_callback(self._count)
         return self._open[name]
+
+    def _code_of(self, model: type[Model]) -> list[str]:
+        """An edit to an own agent must bring new replies. One from a notebook or a script has no file."""
+        if model is LanguageModel:
+            return []
+        if model not in self._code:
+            self._code[model] = list(sources_of([model]).values()) or [fingerprint(model)]
+        return self._code[model]
 
     def _count(self, _: object) -> None:
         with self._lock:
@@ -117,8 +128,8 @@ class Calls:
         with self._lock:
             if self.made >= self._max_calls:
                 self._stop = self._stop or (
-                    f"Stopped at the cap of {self._max_calls:,} calls. The replies are kept in {self._file}: run the "
-                    "same command again to go on, with a higher --max-calls if you like."
+                    f"Stopped at the cap of {self._max_calls:,} calls. The replies are kept in {self._file}: run it "
+                    "again to go on, with a higher --max-calls if you like."
                 )
             if self._stop:
                 raise InputError(self._stop)

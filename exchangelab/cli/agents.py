@@ -17,13 +17,15 @@ if TYPE_CHECKING:
     from model_bots.spec import Spec
 
 CALLS_FILE = "calls.sqlite3"
+MAX_CALLS, PARALLEL, MAX_PARALLEL = 1000, 8, 256
 MaxCalls = Annotated[int, typer.Option(min=0, help="Stop after this many new calls.", rich_help_panel="Agents")]
-Parallel = Annotated[int, typer.Option(min=1, max=256, help="Calls to make side by side.", rich_help_panel="Agents")]
+Parallel = Annotated[
+    int, typer.Option(min=1, max=MAX_PARALLEL, help="Calls to make side by side.", rich_help_panel="Agents")
+]
 CallSeconds = Annotated[
     float | None,
     typer.Option(min=0.1, help="The deadline of a call.", show_default="choice_seconds", rich_help_panel="Agents"),
 ]
-MAX_CALLS, PARALLEL = 1000, 8
 
 
 @contextmanager

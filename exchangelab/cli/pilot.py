@@ -1,6 +1,5 @@
 """`exchangelab pilot`"""
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -18,12 +17,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from analysis.pilot import Summary
-    from games.design import Design
     from model_bots.simulator import Simulation
 
 commands = typer.Typer()
 
-_FEW_GROUPS = 4
 _IN_THE_REPORT_ALONE = ["act_sd", "exchange_share", "below_zero", "lowest_pay", "highest_pay"]
 
 
@@ -71,31 +68,18 @@ def pilot(
     force: common.Force = False,
 ) -> None:
     """Let bots play a design: write the trace and print a summary."""
-    from analysis.designs import design_from, seed_for
-    from analysis.pilot import Summary, plan_pilot, summarise, write_pilot
+    from analysis.pilot import Summary, summarise, write_pilot
     from analysis.pilot.forecast import forecasts
-    from analysis.pilot.plan import DEFAULT_GROUPS
     from analysis.pilot.report import FILES, pilot_report
+    from exchangelab.piloting import has_agents, plan
 
     if pacing and not live:
         raise InputError("--pacing is for a pilot with --live.")
     if live and (sweep or len(bots or ()) > 1):
         raise InputError("A live pilot has one line-up of bots: leave out --sweep, and give --bots once.")
 
-    def planned(usual_groups: int) -> "tuple[Design, int, list[Simulation]]":
-        design = design_from(asked.source, asked.settings, [groups or usual_groups])
-        count = groups
-        if groups is None and usual_groups == _FEW_GROUPS:  # A live pilot has as many groups in each arm.
-            pools = math.lcm(*(arm.design.pool for arm in design.arms))
-            count = math.ceil(_FEW_GROUPS / pools) * pools
-        own_seed = seed_for(design, seed)
-        options: dict[str, Any] = {"bots": bots or (), "population": population, "sweep": sweep or ()}
-        return design, own_seed, plan_pilot(design, groups=count, seed=own_seed, **options)
-
-    design, seed, cells = planned(_FEW_GROUPS if live else DEFAULT_GROUPS)
-    has_agents = any(spec.is_agent for cell in cells for spec in cell.bots)
-    if has_agents:
-        design, seed, cells = planned(_FEW_GROUPS)
+    options: dict[str, Any] = {"bots": bots or (), "population": population, "sweep": sweep or ()}
+    design, seed, cells = plan(asked.source, asked.settings, groups, seed, few=bool(live), **options)
     summary = Summary(endowment, fee, rate, window)
 
     with claiming("pilot", force=force, inputs=[population]) as claim:
@@ -105,12 +89,12 @@ def pilot(
         if live:
             from exchangelab.live.pilot import run_live_pilot
 
-            if has_agents:
+            if has_agents(cells):
                 _check_live_calls(cells, max_calls)
             trace = run_live_pilot(live, design, cells, seed=seed, pacing=pacing)
             write_table(trace, out)
             summarise(trace, summary, design.arms)
-        elif has_agents:
+        elif has_agents(cells):
             from exchangelab.agents.pilot import pilot_with_agents
 
             replies_file = claim.file(out.with_stem(f"{out.stem}-replies"))

@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import exchangelab as xl
 from analysis.importing import read_traces
 from analysis.pilot import pilot
 from exchangelab.cli.main import app
 from exchangelab.live.study import Study
 from games.errors import InputError
 from games.tables import write_table
-from model_bots import registry
+from model_bots import Agent, registry
 from tests.agents.endpoint import completion, failure, prompt_of
 
 
@@ -39,6 +40,24 @@ def test_an_agent_plays_a_pilot_as_the_model_with_its_rule_does():
     assert pd.read_csv("agent.csv")[moves].equals(pd.read_csv("model.csv")[moves])
     with pytest.raises(InputError, match="is an agent"):
         pilot("ipd", bots="echo", groups=1)
+
+
+def test_an_agent_from_a_notebook_plays_in_python_and_is_asked_again_only_once_it_is_edited():
+    def played(action, **options):
+        @xl.register
+        class Steady(Agent):
+            name = "steady"
+
+            def move(self, turn):
+                return action
+
+        trace = xl.pilot("ipd", bots="steady,random", rounds=2, **options)
+        return list(trace["action"][trace["model"] == "steady"])
+
+    assert played(0) == played(0, max_calls=0, replies="replies.csv") == ["C"] * 8
+    assert list(pd.read_csv("replies.csv")["outcome"]) == ["answered"] * 8
+    with pytest.raises(InputError, match="cap of 0 calls"):
+        played(1, max_calls=0)
 
 
 def test_a_pilot_says_what_it_needs_calls_side_by_side_stops_at_its_cap_and_goes_on(endpoint, capsys):
