@@ -6,7 +6,7 @@ share a *lane*, which is their column in the arrays of actions.
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from games.outcomes import carried_out
 from games.rules import ACTION_TYPE, Terms
 from games.view import View
 from model_bots.faults import own_faults
-from model_bots.players import Players
+from model_bots.players import Players, SeatValues
 from model_bots.spec import Spec
 from model_bots.story import Event, Played, Start
 
@@ -141,7 +141,7 @@ class _Playing:
         self._last_match = (team.tables >= 0).sum(axis=0) - 1
         self._next_change = tables.starts[team.tables[0]]
         self._first_change = int(self._next_change.min())
-        self._values: dict[int, dict[str, Any]] = {}
+        self._values = SeatValues(team.spec, tables.level, tables.factors, team.keys)
 
         own = team.tables[team.tables >= 0]
         ticks = (tables.starts + tables.lengths).max() + 1
@@ -188,19 +188,7 @@ class _Playing:
         )
         self._counts = self._view.briefing.legal.sum(axis=0)
         if (starting := due & ~finished).any():
-            self._players.begin_match(self._view.briefing, self._values_at(table), starting)
-
-    def _values_at(self, table: Ints) -> dict[str, Any]:
-        spec, tables = self._team.spec, self._tables
-        cells = tables.factors_index[table] if spec.population else np.zeros(1, dtype=int)
-        values: dict[str, Any] = {}
-        for cell in np.flatnonzero(np.bincount(cells)).tolist():
-            if cell not in self._values:
-                self._values[cell] = spec.seat_values(tables.level, tables.factors[cell], self._team.keys)
-            for name, value in self._values[cell].items():
-                differs = name in values and np.ndim(value)
-                values[name] = np.where(cells == cell, value, values[name]) if differs else value
-        return values
+            self._players.begin_match(self._view.briefing, self._values.at(tables.factors_index[table]), starting)
 
 
 class _Asking(_Playing):

@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from games.arrays import Ints
 from games.rules import ACTION_TYPE
 from games.view import View
-from model_bots.players import Bot, Players
+from model_bots.players import Bot, Players, SeatValues
 from model_bots.story import Start
 
 
@@ -20,41 +20,27 @@ class PastMatch(NamedTuple):
 
 
 def catch_up(bots: Sequence[Bot], pasts: Sequence[Sequence[PastMatch]]) -> None:
-    """Teach new bots their pasts. They share a built-in spec, a level, a seat and a network; no match is empty."""
-    first, count = bots[0], len(bots)
-    starting, ending = defaultdict(list), defaultdict(list)
-    steps = max(sum(len(match.intended) for match in past) for past in pasts)
-    actions = np.zeros((steps, pasts[0][0].actions.shape[1], count), dtype=ACTION_TYPE)
-    intended = np.zeros((steps, count), dtype=ACTION_TYPE)
-    for number, past in enumerate(pasts):
-        step = 0
-        for match in past:
-            starting[step].append((number, match.start))
-            rounds = slice(step, step + len(match.intended))
-            actions[rounds, :, number], intended[rounds, number] = match.actions, match.intended
-            step = rounds.stop
-        ending[step].append(number)
+    """Teach new bots their pasts. They share a built-in spec, a level, a network and their acts; no match is empty."""
+    spec, level, count = bots[0].spec, bots[0].level, len(bots)
+    actions, intended, starting, ending = _side_by_side(pasts)
+    starts = [match.start for past in pasts for match in past]
+    terms = list(dict.fromkeys(start.terms for start in starts))
+    factors = list({tuple(start.factors.items()): start.factors for start in starts}.values())
+    keys, seats = np.concatenate([bot.keys for bot in bots]), np.array([bot.seat for bot in bots])
+    batch, values = Players(spec.model, keys), SeatValues(spec, level, factors, keys)
 
-    keys = np.concatenate([bot.keys for bot in bots])
-    batch = Players(first.spec.model, keys)
-    terms = list(dict.fromkeys(match.start.terms for past in pasts for match in past))
-    terms_index, new_partner = np.zeros(count, dtype=int), np.ones(count, dtype=bool)
-    identities = np.empty((actions.shape[1], count), dtype=object)
-    values: dict[str, Any] = {}
-    for step in range(steps):
+    # Of each bot's current match
+    terms_index, factors_index = np.zeros(count, dtype=int), np.zeros(count, dtype=int)
+    identities, new_partner = np.empty((actions.shape[1], count), dtype=object), np.ones(count, dtype=bool)
+    for step in range(len(actions)):
         if step in starting:
-            by_factors = defaultdict(list)
-            for number, start in starting[step]:
-                terms_index[number], new_partner[number] = terms.index(start.terms), start.new_partner
-                identities[:, number] = start.identities
-                by_factors[tuple(start.factors.items())].append(number)
-            for factors, numbers in by_factors.items():
-                for name, value in first.spec.seat_values(first.level, dict(factors), keys).items():
-                    differs = name in values and np.ndim(value)
-                    values[name] = np.where(_among(numbers, count), value, values[name]) if differs else value
-            seats = np.full(count, first.seat)
-            view = View(terms, first.level, seats, terms_index.copy(), identities.astype(str), new_partner.copy())
-            batch.begin_match(view.briefing, dict(values), _among([number for number, _ in starting[step]], count))
+            begins = np.zeros(count, dtype=bool)
+            for number, start in starting[step].items():
+                terms_index[number], factors_index[number] = terms.index(start.terms), factors.index(start.factors)
+                identities[:, number], new_partner[number] = start.identities, start.new_partner
+                begins[number] = True
+            view = View(terms, level, seats, terms_index.copy(), identities.astype(str), new_partner.copy())
+            batch.begin_match(view.briefing, values.at(factors_index), begins)
         batch.learn(view.observe(actions[step], intended[step]))
         for number in ending.get(step + 1, ()):
             start = pasts[number][-1].start
@@ -62,5 +48,26 @@ def catch_up(bots: Sequence[Bot], pasts: Sequence[Sequence[PastMatch]]) -> None:
             bots[number].players.take_state(batch, number)
 
 
-def _among(numbers: Sequence[int], count: int) -> Any:
-    return np.bincount(numbers, minlength=count) > 0
+class _Timeline(NamedTuple):
+    """A step is a round of each bot, counted through its matches."""
+
+    actions: Ints  # (step, seat, bot)
+    intended: Ints  # (step, bot)
+    starting: dict[int, dict[int, Start]]  # By step, then bot
+    ending: dict[int, list[int]]  # The bots whose past has this many steps
+
+
+def _side_by_side(pasts: Sequence[Sequence[PastMatch]]) -> _Timeline:
+    steps = max(sum(len(match.intended) for match in past) for past in pasts)
+    actions = np.zeros((steps, pasts[0][0].actions.shape[1], len(pasts)), dtype=ACTION_TYPE)
+    intended = np.zeros((steps, len(pasts)), dtype=ACTION_TYPE)
+    timeline = _Timeline(actions, intended, defaultdict(dict), defaultdict(list))
+    for number, past in enumerate(pasts):
+        step = 0
+        for match in past:
+            timeline.starting[step][number] = match.start
+            rounds = slice(step, step + len(match.intended))
+            actions[rounds, :, number], intended[rounds, number] = match.actions, match.intended
+            step = rounds.stop
+        timeline.ending[step].append(number)
+    return timeline

@@ -59,6 +59,26 @@ class Players:
         self.played = batch.played
 
 
+class SeatValues:
+    """The parameters of a batch of bots. A fitted bot's depend on the factors of its match."""
+
+    def __init__(self, spec: Spec, level: Level, factors: Sequence[Mapping[str, str]], keys: Keys) -> None:
+        self._spec, self._level, self._factors, self._keys = spec, level, factors, keys
+        self._by_cell: dict[int, dict[str, Any]] = {}
+
+    def at(self, factors_index: Ints) -> dict[str, Any]:
+        """`factors_index` has each bot's place in `factors`."""
+        cells = factors_index if self._spec.population else np.zeros(1, dtype=int)
+        values: dict[str, Any] = {}
+        for cell in np.flatnonzero(np.bincount(cells)).tolist():
+            if cell not in self._by_cell:
+                self._by_cell[cell] = self._spec.seat_values(self._level, self._factors[cell], self._keys)
+            for name, value in self._by_cell[cell].items():
+                differs = name in values and np.ndim(value)
+                values[name] = np.where(cells == cell, value, values[name]) if differs else value
+        return values
+
+
 class Bot:
     """A batch of one, for a live seat. To rebuild it, call `begin_match` and `learn` again with the stored rounds.
 

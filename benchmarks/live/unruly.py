@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from random import Random
-from statistics import mean
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -23,7 +22,7 @@ from exchangelab.live.lab import Lab
 from exchangelab.live.play.group import Round
 from exchangelab.live.play.records import Person
 from exchangelab.live.preparation import Order, prepare
-from exchangelab.live.store import Store
+from exchangelab.live.store import ROUND_COLUMNS, Store
 from exchangelab.live.study import Study
 from games.catalogue import APPS
 from tests.agents import unruly
@@ -109,10 +108,9 @@ def beside_unruly_models(folder: Path) -> Iterator[str]:
 
 def _response_ms(folder: Path, run: Run) -> float:
     """As stored. The first round includes the wait for all clients to connect."""
-    with closing(Study(folder).existing_store()) as store:
-        ledger = store.ledger(run.code)
-        assert ledger
-        return mean(ms for rounds in store.history(ledger).values() for each in rounds[1:] for ms in each.response_ms)
+    with closing(Study(folder).existing_store()) as store, store.rounds(run.code, range(BYSTANDERS)) as rows:
+        rounds = [dict(zip(ROUND_COLUMNS, row, strict=True)) for row in rows]
+    return float(np.mean([json.loads(each["response_ms"]) for each in rounds if each["round"] > 1]))
 
 
 def late_restart(folder: Path) -> Iterator[str]:

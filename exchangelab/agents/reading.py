@@ -164,7 +164,7 @@ class Reader:
         seen = self._view.observe_round(played.actions, played.intended)
         size = len(played.actions)
         movers = (BY_TIMEOUT if played.missed else BY_HOLDER) * size
-        session.history[group.number].append(Round(played.actions, (played.intended,) * size, movers, (), 0))
+        session.history[group.number].append(Round(played.actions, (played.intended,) * size, movers))
         group.played += 1
         session.total += 0 if group.practice else float(seen.payoff[0])
         self._seen[-1].append(_of_one(seen))

@@ -1,7 +1,9 @@
 """What one socket is told. Each message is the person's whole state, with the results that it has not had yet."""
 
 import math
+from collections.abc import Hashable
 from typing import Any
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from markupsafe import Markup
 
@@ -19,6 +21,8 @@ from games.trace import COMPLETED
 
 RECENT_ROUNDS = 6
 _NOTES = {BY_TIMEOUT: "note_late", BY_BOT: "note_away"}
+# Those in use, by session and by all that they are made from.
+_screens: WeakKeyDictionary[Session, WeakValueDictionary[Hashable, Screen]] = WeakKeyDictionary()
 
 
 class Feed:
@@ -49,7 +53,7 @@ class Feed:
             self._shown, self.screen = group, self._screen_for(group)
             self._terms, self._name = session.terms(group), self._block_name(group)
             self.about = about_block(session, person, self._words)
-            state |= {"board": self.screen.board(), "about": self.about}
+            state |= {"board": self.screen.board, "about": self.about}
         if session.design_of(group).disclose:
             state["about"] = self.about + disclosure(session, group, self.screen)
         state |= {
@@ -127,11 +131,16 @@ class Feed:
         return block_name(arm, group.match, self._words) if arm.all_matches > 1 else ""
 
     def _screen_for(self, group: Group) -> Screen:
+        """People who see the same share a screen, so that its board and each of its results are drawn once."""
         session, person = self._session, self._person
-        view = session.view(group, person.seat)
-        return screen_of(session.design.game)(
-            view, person.seat, person.layout, self._words, session.identities_of(person)
-        )
+        match = session.terms(group), tuple(session.identities_at(group)), session.new_partner(group)
+        key = match, person.arm, person.seat, tuple(person.layout)
+        screens = _screens.setdefault(session, WeakValueDictionary())
+        if (screen := screens.get(key)) is None:
+            view, labels = session.view(group, person.seat), session.identities_of(person)
+            screen = screen_of(session.design.game)(view, person.seat, person.layout, self._words, labels)
+            screens[key] = screen
+        return screen
 
     def _new_results(self, groups: list[Group]) -> list[dict[str, Any]]:
         total = sum(group.played for group in groups)

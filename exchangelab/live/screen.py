@@ -3,7 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from importlib import import_module
 from typing import Any, Self
 
@@ -148,6 +148,7 @@ class Screen(ABC):
     def _has_many_neighbours(self) -> bool:
         return self.level >= Level.EXPERIENTIAL and len(self.others()) > _NEIGHBOURS_IN_COLUMNS
 
+    @cached_property
     def board(self) -> Markup:
         words = self.words
         picture = Markup("")

@@ -238,11 +238,13 @@ class Store:
             raise damaged(code, "a record is missing or cannot be read") from None
 
     def history(self, ledger: Ledger) -> dict[int, list[Round]]:
-        history = defaultdict(list)
-        with self.rounds(ledger.setup.code, range(len(ledger.groups))) as rows:
-            for group, _, actions, intended, movers, response_ms, time in rows:
-                closed = Round(_actions(actions), _actions(intended), movers, _BY_SEAT.validate_json(response_ms), time)
-                history[group].append(closed)
+        """By group, the rounds without their times."""
+        rounds, history = self._rounds.c, defaultdict(list)
+        columns = [rounds.group_number, rounds.actions, rounds.intended, rounds.movers]
+        query = sql.select(columns, rounds.session == ledger.setup.code).order_by(rounds.group_number, rounds.round)
+        with self._engine.connect() as connection:
+            for group, actions, intended, movers in connection.execute(query).cursor:
+                history[group].append(_untimed_round(actions, intended, movers))
         return history
 
     def replies(self, ledger: Ledger, group: int | None = None) -> list[StoredReply]:
@@ -315,5 +317,5 @@ def _round_row(code: str, values: Iterable[Any]) -> dict[str, Any]:
 
 
 @lru_cache(maxsize=4096)
-def _actions(text: str) -> tuple[int, ...]:
-    return _BY_SEAT.validate_json(text)
+def _untimed_round(actions: str, intended: str, movers: str) -> Round:
+    return Round(_BY_SEAT.validate_json(actions), _BY_SEAT.validate_json(intended), movers)

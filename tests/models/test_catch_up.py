@@ -46,12 +46,15 @@ def chances_along(bot, past):
 
 @pytest.mark.parametrize("name", GAMES)
 def test_every_built_in_model_goes_on_as_if_it_had_learnt_alone(name):
-    games, rng, seat = GAMES[name], np.random.default_rng(1), 1
+    games, rng = GAMES[name], np.random.default_rng(1)
+    alike = [seat for seat, acts in enumerate(games[0].acts) if acts == games[0].acts[1]]
+    seats = rng.choice(alike, 16).tolist()
     for spec in (spec for spec in SPECS if spec.suits(games[0], Level.CULTURAL)):
-        pasts = [random_past(games, seat, rng) for _ in range(16)]
-        together = [Bot(spec, Level.CULTURAL, 3, table, seat) for table in range(16)]
+        pasts = [random_past(games, seat, rng) for seat in seats]
+        together = [Bot(spec, Level.CULTURAL, 3, table, seat) for table, seat in enumerate(seats)]
         catch_up(together, pasts)
         for table in (0, 7, 15):
+            seat = seats[table]
             alone = Bot(spec, Level.CULTURAL, 3, table, seat)
             chances_along(alone, pasts[table])
             future = [random_past(games, seat, rng)[0]._replace(start=None), random_past(games, seat, rng)[0]]

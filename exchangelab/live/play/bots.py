@@ -196,12 +196,11 @@ class Bots:
                 matches = takewhile(lambda each: each.played, ledger.groups_at(group.pool, seat.home, place))
                 past = [_Past(match, match.played) for match in matches]
                 if text not in self._setup.hosted and sum(each.rounds for each in past) >= _BATCH_ROUNDS:
-                    alike[text, arm.level, arm.game.neighbours, arm.game.acts, place][key] = past
+                    alike[text, arm.level, arm.game.neighbours, arm.game.acts, arm.game.acts[place]][key] = past
         batches = [members for members in alike.values() if len(members) >= _BATCH_BOTS]
         self._batched.update(*batches)
         self._rebuilding.update(*batches)
-        arrays: dict[int, Ints] = {}
-        return [partial(self._rebuild, ledger, members, history, arrays) for members in batches]
+        return [partial(self._rebuild, ledger, members, history) for members in batches]
 
     def awaited(self, ledger: Ledger, group: Group) -> bool:
         """Whether a bot that must move in this group is still being rebuilt."""
@@ -215,9 +214,8 @@ class Bots:
         ledger: Ledger,
         members: Mapping[tuple[int, int], list[_Past]],
         history: Mapping[int, Sequence[Round]],
-        arrays: dict[int, Ints],
     ) -> None:
-        """`arrays` has each group's actions, for the jobs of its other seats."""
+        arrays: dict[int, Ints] = {}  # Each group's actions, which its seats share
 
         def recalled(group: Group, count: int, seat: int) -> PastMatch:
             rounds = history[group.number][:count]

@@ -19,8 +19,9 @@ class Round(NamedTuple):
     actions: tuple[int, ...]  # What happened
     intended: tuple[int, ...]
     movers: str
-    response_ms: tuple[int | None, ...]
-    time: float
+    # Play needs no times, so a round that is read back for it has none.
+    response_ms: tuple[int | None, ...] = ()
+    time: float = 0.0
 
 
 @dataclass
