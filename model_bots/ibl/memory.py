@@ -2,7 +2,7 @@
 
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from types import ModuleType
 from typing import Any
 
@@ -11,9 +11,14 @@ import numpy as np
 from games.arrays import Bools, Floats, Ints
 from model_bots.noise import Noise, quantiles
 
-_NO_TIES = np.empty(0)
+# An instance's fields. ACTION and all that follow it tell one instance from another.
+UTILITY, STANDING, ACTION, OWN, OTHER, SITUATION = range(6)
 # As a situation value: fits every situation.
 ANY = -1
+# Past this, products of the noise's factors could overflow in single precision.
+_WIDEST_ROUGH_RANGE = 1e12
+_CACHE_LINE_BYTES = 64
+_FIRST_USES, _AGES_AT_ONCE = 128, 16
 
 
 @dataclass(slots=True)
@@ -44,28 +49,38 @@ class Retrieval:
 
 
 class Memory:
-    """Store instances, `recall` for a situation, then blend. At time 0 each action has one instance, worth `prior`."""
+    """Store instances, `recall` for a situation, then blend. At time 0 each action has one instance, worth `prior`.
+
+    A seat's instances fill its *slots* in the order of first storage.
+    """
 
     def __init__(self, n_actions: int, prior: Floats, retrieval: Retrieval) -> None:
-        from model_bots.ibl import kernels  # Numba takes a while to import, and only IBL needs it.
-
-        self._kernels: ModuleType = kernels
         self._retrieval = retrieval
         self._n_actions = n_actions
         n = len(retrieval.temperature)
-        self._everyone, self._index = np.ones(n, dtype=bool), np.arange(n)
-        self._rates, rows = np.unique(retrieval.decays, return_inverse=True)
-        self._decay_rows = rows.reshape(-1, n).astype(float)
-        self._decayed = np.zeros((len(self._rates), 1))
-        self._new = np.zeros((kernels.SITUATION + len(retrieval.penalties), n))
-        self._instances = np.zeros((n, 0, len(self._new)))
+        # Rows whose length is a power of two would crowd one seat's instances into a corner of the processor's cache.
+        self._width = n | 1
+        self._everyone, self._seats = np.ones(n, dtype=bool), np.arange(n)
+        self._new = np.zeros((SITUATION + len(retrieval.penalties), n))
+        self._instances = np.zeros((len(self._new), 0, self._width))
         self._counts = np.zeros(n, dtype=np.int32)
-        self._ends = np.zeros((n, 0), dtype=np.int32)
-        self._times = np.zeros((n, 0), dtype=np.uint16)
-        self._weights = np.zeros((n, 0))
-        self._slots = self._uses = 0
+        self._slots = 0
+
+        # The last rate is endless. It is that of a use in which a seat took no part.
+        self._decays, rates = np.unique(np.append(retrieval.decays, np.inf), return_inverse=True)
+        self._rate_of_kind = rates[:-1].reshape(-1, n).astype(np.uint32)
+        self._decayed = np.zeros((_FIRST_USES, len(self._decays)))  # (age, rate)
+        self._known_ages = 1
+        # Each use's time, and by (use, seat) its instance's place in a flattened (slot, seat) array and its rate.
+        self._times = np.zeros(0, dtype=int)
+        self._cells, self._rates = np.zeros((2, 0, n), dtype=np.uint32)
+        self._uses = 0
+
         ratios = np.unique(retrieval.noise_over_temperature)
         self._shared_ratio = float(ratios[0]) if len(ratios) == 1 else None
+        self._draws: _Draws | None = None
+        self._situation: Floats = self._new[SITUATION:].copy()
+        self._weights: Floats | None = None
         self.now = 0
         for action in range(n_actions):
             self.use(Instances(action, prior, prior))
@@ -75,90 +90,169 @@ class Memory:
         one = copy(self)
         rules = {name: rule for name, rule in vars(self._retrieval).items() if name != "distribution"}
         one._retrieval = replace(self._retrieval, **{name: rule.take([seat], -1) for name, rule in rules.items()})
-        one._everyone, one._index = np.ones(1, dtype=bool), np.arange(1)
-        one._decay_rows, one._new = self._decay_rows.take([seat], -1), self._new.take([seat], -1)
-        for name in ("_instances", "_counts", "_ends", "_times", "_weights"):
-            setattr(one, name, getattr(self, name).take([seat], 0))
-        one._slots = int(one._counts[0])
+        for name in ("_everyone", "_new", "_instances", "_counts", "_rate_of_kind", "_cells", "_rates", "_situation"):
+            setattr(one, name, getattr(self, name).take([seat], -1))
+        one._cells //= self._width
+        one._times = self._times.copy()
+        own_rates = np.unique(np.append(one._rate_of_kind, len(self._decays) - 1))
+        one._decays, one._decayed = self._decays[own_rates], self._decayed.take(own_rates, -1)
+        one._rate_of_kind, one._rates = (
+            own_rates.searchsorted(rates).astype(np.uint32) for rates in (one._rate_of_kind, one._rates)
+        )
+        one._seats, one._width, one._slots = np.arange(1), 1, int(one._counts[0])
+        one._weights = one._draws = None
         return one
 
     def use(self, instances: Instances, seats: Bools | None = None) -> None:
         """Note that these instances occurred now."""
+        use = self._uses
+        if use == len(self._times):
+            size = max(_FIRST_USES, 2 * use)
+            self._times, self._cells, self._rates = (
+                _lengthened(log, size, axis=0) for log in (self._times, self._cells, self._rates)
+            )
+        self._store(instances, self._everyone if seats is None else seats, self._cells[use])
+        self._rates[use] = self._rate_of_kind[instances.fading, self._seats]
+        if seats is not None:
+            self._rates[use, ~seats] = len(self._decays) - 1
+        self._times[use] = self.now
         self._uses += 1
-        if self._uses > self._times.shape[1]:
-            self._times = _widened(self._times, max(64, 2 * self._uses))
-        self._store(instances, seats, self.now)
 
     def keep(self, instances: Instances, strength: Floats, seats: Bools) -> None:
         """Give these instances a base strength that never decays."""
-        self._new[self._kernels.STANDING] = strength
-        self._store(instances, seats, -1)
-        self._new[self._kernels.STANDING] = 0
+        cells = np.empty(len(seats), dtype=np.uint32)
+        self._store(instances, seats, cells)
+        self._instances[STANDING].put(cells[seats], strength[seats])
 
     def release(self, seats: Bools) -> None:
         """Undo `keep`."""
-        self._instances[seats, :, self._kernels.STANDING] = 0
+        self._instances[STANDING, :, : len(seats)] *= ~seats
 
-    def _store(self, instances: Instances, seats: Bools | None, time: int) -> None:
-        kernels, new, rows = self._kernels, self._new, self._decay_rows
-        if self._slots == self._ends.shape[1]:
-            size = max(7, self._slots * 3 // 2)
-            self._instances, self._ends = _widened(self._instances, size), _widened(self._ends, size)
-            self._weights = _widened(self._weights, size)
-        fading = instances.fading
-        new[kernels.DECAY_ROW] = rows[fading] if isinstance(fading, int) else rows[fading, self._index]
-        new[kernels.ACTION] = instances.action
-        new[kernels.OWN] = instances.own
-        new[kernels.OTHER] = instances.other
-        new[kernels.UTILITY] = instances.utility
-        new[kernels.SITUATION :] = ANY if instances.situation is None else instances.situation
-        seats = self._everyone if seats is None else seats
-        self._slots = kernels.store(self._instances, self._counts, self._ends, self._times, new, seats, time)
-
-    def activations(self, situation: Floats, out: Floats | None = None) -> Floats:
-        """Equation 3 without its noise, shaped (seat, slot). Slots are in the order of first storage."""
-        known = self._decayed.shape[1]
-        if self.now >= known:
-            log_ages = np.log(np.arange(known, self.now + max(64, known // 2)))
-            self._decayed = np.hstack([self._decayed, np.exp(np.outer(-self._rates, log_ages))])
-        out = np.full_like(self._weights, np.nan) if out is None else out
-        rules = self._retrieval
-        past = self._instances, self._counts, self._ends, self._times, self._decayed, self.now
-        self._kernels.activate(*past, situation, rules.penalties, rules.attention, rules.association, out)
-        return out
+    def _store(self, instances: Instances, seats: Bools, cells: Ints) -> None:
+        if self._slots == self._instances.shape[1]:
+            self._instances = _lengthened(self._instances, max(7, self._slots * 3 // 2), axis=1)
+        new = self._new
+        new[ACTION] = instances.action
+        new[OWN] = instances.own
+        new[OTHER] = instances.other
+        new[UTILITY] = instances.utility
+        new[SITUATION:] = ANY if instances.situation is None else instances.situation
+        self._slots = _kernels().store(self._instances, self._counts, self._slots, new, seats, cells)
 
     def recall(self, situation: Floats, later: int = 1) -> None:
-        """Move time on, and work out how available each instance is in this situation."""
+        """Move time on, and take this as the situation. Nothing is worked out until a blend needs it."""
         self.now += later
-        self.activations(situation, self._weights)
-        self._kernels.weigh(self._instances, self._counts, self._retrieval.temperature, self._n_actions, self._weights)
+        self._situation, self._weights = situation, None
+
+    def activations(self) -> Floats:
+        """Equation 3 without its noise, shaped (slot, seat). There may be a spare last column."""
+        kernels, rules = _kernels(), self._retrieval
+        if self.now >= self._known_ages:
+            self._add_ages()
+        values = np.empty((self._slots, self._width))
+        ages = self.now - self._times[: self._uses]
+        kernels.sum_strengths(self._instances, ages, self._cells, self._rates, self._decayed, values)
+        np.log(values, out=values)
+        matching = self._situation, rules.penalties, rules.attention, rules.association
+        kernels.match_situation(self._instances, self._counts, *matching, values)
+        return values
+
+    def _add_ages(self) -> None:
+        known, wanted = self._known_ages, self.now + _AGES_AT_ONCE
+        if wanted > len(self._decayed):
+            self._decayed = _lengthened(self._decayed, 2 * wanted, axis=0)
+        exponents = np.outer(np.log(np.arange(known, wanted)), -self._decays[:-1])
+        np.exp(exponents, out=self._decayed[known:wanted, :-1])
+        self._known_ages = wanted
+
+    def _weighed(self) -> Floats:
+        """Equation 2's numerators without noise, scaled so that each action's largest is 1: (slot, seat)."""
+        if self._weights is None:
+            weights = self.activations()
+            _kernels().log_weights(self._instances, 1 / self._retrieval.temperature, self._n_actions, weights)
+            weights[:, len(self._counts) :] = 0
+            self._weights = np.exp(weights, out=weights)
+        return self._weights
 
     def blended(self, care: Floats, acts: Ints) -> Floats:
         """Each action's blended value without noise: (action, seat). `acts` is each seat's number of acts."""
-        return self._blend(care, acts, np.ones((1, self._slots, 1)), _NO_TIES)
+        return self._blend(self._weighed(), care, acts, padding=0.0)
 
     def wins(self, care: Floats, acts: Ints, noise: Noise, tie: Floats) -> Floats:
         """How often each action has the highest blended value, over the draws of the noise: (action, seat)."""
-        rules = self._retrieval
-        ranks = noise.ranks(self._slots).transpose(2, 0, 1)
-        if self._shared_ratio is None:
-            factors = np.exp(quantiles(rules.distribution).take(ranks) * rules.noise_over_temperature[:, None, None])
-        else:
-            factors = _factors(rules.distribution, self._shared_ratio).take(ranks)
-        return self._blend(care, acts, factors, tie)
+        from model_bots.ibl import wins
 
-    def _blend(self, care: Floats, acts: Ints, factors: Floats, tie: Floats) -> Floats:
-        out = np.empty((self._n_actions, len(care)))
-        self._kernels.blend(self._instances, self._counts, acts, self._weights, care, factors, tie, out)
+        n, weights = len(care), self._weighed()
+        draws = self._draws
+        if draws is None or draws.noise is not noise or draws.slots < self._slots:
+            ranks = noise.ranks(self._slots)
+            if ranks.shape[1] == 1:
+                values = self._blend(self._factors(ranks[:, 0]) * weights[:, :n], care, acts, padding=-np.inf)
+                best, portions = np.empty((2, n))
+                wins.mark_wins(values, np.ones(self._n_actions), tie, best, portions)
+                return values * portions
+            draws = self._draws = _Draws(noise, self._factors(noise.ranks(self._instances.shape[1])), self._n_actions)
+        out = np.empty((self._n_actions, n))
+        wins.average_wins(self._instances, self._counts, acts, weights, care, tie, *draws.arrays, out)
         return out
+
+    def _factors(self, ranks: Ints) -> Floats:
+        """exp(noise / temperature), with seats on the last axis."""
+        rules = self._retrieval
+        if self._shared_ratio is None:
+            return np.exp(quantiles(rules.distribution).take(ranks) * rules.noise_over_temperature)
+        return _factors_by_rank(rules.distribution, self._shared_ratio).take(ranks)
+
+    def _blend(self, weights: Floats, care: Floats, acts: Ints, padding: float) -> Floats:
+        values = np.empty((self._n_actions, len(care)))
+        _kernels().blend(self._instances, acts, weights, care, padding, values)
+        return values
+
+
+class _Draws:
+    """What `average_wins` needs of a likelihood's noise, which is the same in every round."""
+
+    def __init__(self, noise: Noise, factors: Floats, n_actions: int) -> None:
+        self.noise = noise
+        self.slots, draws, _ = factors.shape
+        by_seat = factors.transpose(2, 0, 1)
+        factor_range = float(factors.max() / factors.min())
+        rough = by_seat if len(by_seat) == 1 and factor_range < _WIDEST_ROUGH_RANGE else by_seat[:0]
+        scratch = np.zeros((2, max(2, n_actions), draws))
+        self.arrays = (
+            _aligned(by_seat, np.float64),
+            _aligned(rough, np.float32),
+            factor_range,
+            _aligned(scratch, np.float64),
+            _aligned(scratch, np.float32),
+        )
+
+
+@cache
+def _kernels() -> ModuleType:
+    from model_bots.ibl import kernels  # Numba takes a while to import, and only IBL needs it.
+
+    return kernels
 
 
 @lru_cache(maxsize=16)
-def _factors(distribution: str, ratio: float) -> Floats:
+def _factors_by_rank(distribution: str, ratio: float) -> Floats:
     return np.exp(quantiles(distribution) * ratio)
 
 
-def _widened(array: Any, size: int) -> Any:
-    wider = np.zeros((len(array), size, *array.shape[2:]), dtype=array.dtype)
-    wider[:, : array.shape[1]] = array
-    return wider
+def _lengthened(array: Any, size: int, axis: int) -> Any:
+    shape = list(array.shape)
+    shape[axis] = size
+    longer = np.zeros(shape, dtype=array.dtype)
+    longer[tuple(map(slice, array.shape))] = array
+    return longer
+
+
+def _aligned(array: Floats, kind: type) -> Any:
+    """A copy that starts on a cache line, where vector instructions read it twice as fast."""
+    size = array.size * np.dtype(kind).itemsize
+    space = np.empty(size + _CACHE_LINE_BYTES, dtype=np.uint8)
+    start = -space.ctypes.data % _CACHE_LINE_BYTES
+    aligned: Any = space[start : start + size].view(kind).reshape(array.shape)
+    aligned[:] = array
+    return aligned

@@ -23,6 +23,7 @@ NO_MOVE_YET = 3
 _GAP_RATE = 1 / 200
 # Rounds with this many or more to go are all alike, or every round of a long match would have its own instances.
 _FAR_FROM_THE_END = 10
+_KEPT_IN_MIND = ("mirrored", "all")
 
 
 def _attribute(meaning: str) -> Number:
@@ -127,7 +128,9 @@ class IBL(Learner):
         return self.memory.blended(self.care, self.repertoire.counts)
 
     def next_match(self, briefing: Briefing, starting: Bools) -> None:
-        self.memory.release(starting)
+        memory = self.memory  # It starts from the first match's payoffs.
+        if self.table in _KEPT_IN_MIND:
+            memory.release(starting)
         super().next_match(briefing, starting)
         self._meet(starting)
 
@@ -206,7 +209,7 @@ class IBL(Learner):
             labels, index = np.unique(self.briefing.other_identities, return_inverse=True)
             codes = [self._identity_codes.setdefault(label, len(self._identity_codes)) for label in labels]
             self.identities = np.take(codes, index)
-        if self.table in ("mirrored", "all") or (self.table == "initial" and first_match):
+        if self.table in _KEPT_IN_MIND or (self.table == "initial" and first_match):
             self._read_table(seats)
         memory.recall(self.cue(), later=int(first_match))
 

@@ -175,7 +175,7 @@ def test_a_new_match_for_some_seats_leaves_the_others_alone(spec, game, level):
     model = spec.model(steps[0].briefing, spec.values)
     for step in steps[:6]:
         model.learn(step.seen)
-    untouched, renewed = clone(model), clone(model)
+    untouched, renewed = copy.deepcopy(model), copy.deepcopy(model)
     starting = np.array([True, False, True, False])
     model.next_match(steps[0].briefing, starting)
     renewed.next_match(steps[0].briefing, starting | True)
@@ -184,12 +184,6 @@ def test_a_new_match_for_some_seats_leaves_the_others_alone(spec, game, level):
         np.testing.assert_allclose(mixed, np.where(starting, new, old), atol=1e-12)
         for each in (model, untouched, renewed):
             each.learn(step.seen)
-
-
-def clone(model):
-    from model_bots.ibl import kernels
-
-    return copy.deepcopy(model, {id(kernels): kernels})
 
 
 @pytest.mark.parametrize("model", all_models().values(), ids=all_models())

@@ -30,8 +30,7 @@ def blended(model):
 
 
 def activations(model):
-    found = model.memory.activations(model.cue())[0]
-    return found[~np.isnan(found)]
+    return model.memory.activations()[:, 0]
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -161,3 +160,24 @@ def test_ibl_hsi_has_the_order_that_it_was_built_to_assume():
     assert experiential >= max(nonsocial, minimal) + 0.1
     assert descriptive >= experiential + 0.1
     assert cooperation(Level.CULTURAL, "in_group") > cooperation(Level.CULTURAL, "out_group") + 0.1
+
+
+@pytest.mark.parametrize("game", [make_game("ipd", "10,0,0,-10"), make_game("network")], ids=["ipd", "network"])
+@pytest.mark.parametrize("distribution", ["gaussian", "logistic"])
+def test_single_precision_decides_no_draw_that_double_precision_would_not(game, distribution, monkeypatch):
+    # Equal payoffs and quick forgetting leave many draws to be decided by an instance of almost no weight.
+    rng, n = np.random.default_rng(0), 300
+    view = View([Terms(game)], Level.DESCRIPTIVE, np.zeros(n, dtype=int))
+    values = {"decay": np.exp(rng.uniform(-3, 3, n)), "noise": np.exp(rng.uniform(-3, 2, n))}
+    rounds = rng.integers(game.n_actions, size=(30, len(game.seats), n), dtype=np.int16)
+
+    def chances():
+        model, found = IBL(view.briefing, values | {"distribution": distribution}), []
+        for actions in rounds:
+            found.append(model.policy(AveragedNoise()))
+            model.learn(view.observe(actions))
+        return found
+
+    quick = chances()
+    monkeypatch.setattr("model_bots.ibl.memory._WIDEST_ROUGH_RANGE", 0)
+    np.testing.assert_allclose(quick, chances(), rtol=0, atol=1e-12)

@@ -1,0 +1,223 @@
+"""Which action has the highest blended value, for one draw of the noise or for a likelihood's many. Compiled.
+
+Many draws are first blended in single precision, without the instances that weigh next to nothing. If any draw is so
+close that this might have decided it, the seat is blended again in full. So the result is that of double precision.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from games.arrays import Floats, Ints
+from model_bots.ibl.kernels import compiled, inlined, worth
+from model_bots.ibl.memory import ACTION
+
+# Instances are added to the draws' sums four at a time, which saves most of the reading and writing of those sums.
+_AT_ONCE = 4
+# What each term can add to the error of a lead in single precision, as a share of the largest utility.
+_ROUNDING = 4 * 2.0**-24
+_FURTHER_ROUNDINGS = 8
+# An instance is at first left out if no draw gives it this share of its action's retrieval.
+_NEGLIGIBLE = 1e-6
+
+
+@compiled
+def mark_wins(values: Floats, copies: Floats, tie: Floats, best: Floats, portions: Floats) -> bool:
+    """Turn values shaped (action, column), in place, into 1 for each column's highest and else 0. Say if any tied.
+
+    Values within `tie[column]` count as equal. A row stands for `copies[action]` actions, and is skipped if that is 0.
+    Writes to `portions` one over each column's number of winners. `best` is scratch space.
+    """
+    n_actions, columns = values.shape
+    winners = portions
+    for column in range(columns):
+        best[column], winners[column] = -np.inf, 0
+    for action in range(n_actions):
+        for column in range(columns if copies[action] else 0):
+            lowest_equal = values[action, column] - tie[column]
+            best[column] = lowest_equal if lowest_equal > best[column] else best[column]
+    winning_rows = 0
+    for action in range(n_actions):
+        standing_for = copies[action]
+        for column in range(columns if standing_for else 0):
+            wins = values[action, column] >= best[column]
+            values[action, column] = wins
+            winners[column] += standing_for * wins
+            winning_rows += wins
+    for column in range(columns):
+        portions[column] = 1 / winners[column]
+    return winning_rows > columns
+
+
+@compiled
+def average_wins(
+    instances: Floats,
+    counts: Ints,
+    acts: Ints,
+    weights: Floats,
+    care: Floats,
+    tie: Floats,
+    factors: Floats,
+    rough_factors: Floats,
+    factor_range: float,
+    scratch: Floats,
+    rough_scratch: Floats,
+    out: Floats,
+) -> None:
+    """Write to `out[action, seat]` the share of draws in which that action's blended value is highest.
+
+    `factors[seat or 0, slot, draw]` is exp(noise / temperature). `rough_factors` are the same in single precision, or
+    empty where that will not do, and `factor_range` is the largest over the smallest. Each `scratch` is shaped
+    (2, 2 or more actions, draw), in the precision of its factors.
+    """
+    n_actions, slots = len(out), len(weights)
+    listed, sizes = np.zeros((n_actions, slots + _AT_ONCE), dtype=np.uintp), np.empty(n_actions, dtype=np.uintp)
+    terms = np.empty((2, n_actions, slots + _AT_ONCE))
+    copies = np.ones(n_actions)
+    sums, totals = scratch[0, :n_actions], scratch[1]
+    rough_sums, rough_totals = rough_scratch[0, :n_actions], rough_scratch[1]
+    portions = np.empty(sums.shape[1])
+    lightest = _NEGLIGIBLE / factor_range
+    for seat in range(len(counts)):
+        is_pair = n_actions == 2 and acts[seat] == 2
+        untried = 0 if is_pair else _merge_untried(instances, counts[seat], acts[seat], seat, copies)
+        if is_pair:
+            copies[0] = copies[1] = 1
+        unsure = True
+        if len(rough_factors):
+            largest, left_out = _list_terms(instances, counts, weights, care, seat, lightest, listed, terms, sizes)
+            _add_up(rough_factors, 0, listed, terms, sizes, copies, rough_sums, rough_totals, np.float32)
+            error = largest * (_ROUNDING * (counts[seat] + _FURTHER_ROUNDINGS) + 2 * factor_range * left_out)
+            margin = np.float32(error + tie[seat])
+            unsure = _count_wins(rough_sums, rough_totals, portions, copies, is_pair, margin, out, seat)
+        if unsure:
+            _list_terms(instances, counts, weights, care, seat, 0.0, listed, terms, sizes)
+            _add_up(factors, seat if len(factors) > 1 else 0, listed, terms, sizes, copies, sums, totals, np.float64)
+            _count_wins(sums, totals, portions, copies, is_pair, tie[seat], out, seat)
+        for action in range(n_actions):
+            if copies[action] == 0:
+                out[action, seat] = out[untried, seat] if action < acts[seat] else 0.0
+
+
+@inlined
+def _merge_untried(instances: Floats, count: int, acts: int, seat: int, copies: Floats) -> int:
+    """Actions with no instance but their prior are all worth that, whatever the noise. The first stands for them all.
+
+    Returns that action, and writes to `copies` how many each action stands for.
+    """
+    copies[:] = 0
+    for slot in range(len(copies), count):  # The prior instances, one an action, come first.
+        copies[np.uintp(instances[ACTION, slot, seat])] = 1
+    copies[acts:] = 0
+    first, untried = 0, 0
+    for action in range(acts - 1, -1, -1):
+        if copies[action] == 0:
+            first, untried = action, untried + 1
+    copies[first] += untried
+    return first
+
+
+@inlined
+def _list_terms(
+    instances: Floats,
+    counts: Ints,
+    weights: Floats,
+    care: Floats,
+    seat: int,
+    lightest: float,
+    listed: Ints,
+    terms: Floats,
+    sizes: Ints,
+) -> tuple[float, float]:
+    """List each action's slots, with their weights and weighted utilities, and pad each list with terms of 0.
+
+    Returns the largest size of a utility, and the total weight that was left out for being below `lightest`.
+    """
+    largest = left_out = 0.0
+    for choice in range(len(sizes)):
+        sizes[choice] = 0
+    for slot in range(counts[seat]):
+        action, weight = np.uintp(instances[ACTION, slot, seat]), weights[slot, seat]
+        utility, place = worth(instances, slot, seat, care), sizes[action]
+        listed[action, place] = slot
+        terms[0, action, place], terms[1, action, place] = weight, weight * utility
+        sizes[action] = place + np.uintp(weight >= lightest)
+        left_out += weight * (weight < lightest)
+        largest = largest if largest > abs(utility) else abs(utility)
+    for choice in range(len(sizes)):
+        for padding in range(_AT_ONCE - 1):
+            spare = sizes[choice] + np.uintp(padding)
+            terms[0, choice, spare] = terms[1, choice, spare] = 0
+    return largest, left_out
+
+
+@inlined
+def _add_up(
+    factors: Floats,
+    source: int,
+    listed: Ints,
+    terms: Floats,
+    sizes: Ints,
+    copies: Floats,
+    sums: Floats,
+    totals: Floats,
+    number: type,
+) -> None:
+    """Equation 1's numerators and denominators, (action, draw), in the precision of `number`."""
+    for action in range(len(sizes)):
+        for first in range(0, np.intp(sizes[action]) if copies[action] else 0, _AT_ONCE):
+            slots = _four(listed[action], first, np.uintp)
+            weights, weighted = _four(terms[0, action], first, number), _four(terms[1, action], first, number)
+            for draw in range(sums.shape[1]):
+                noise = (
+                    factors[source, slots[0], draw],
+                    factors[source, slots[1], draw],
+                    factors[source, slots[2], draw],
+                    factors[source, slots[3], draw],
+                )
+                if first:
+                    sums[action, draw] += _dot(weighted, noise)
+                    totals[action, draw] += _dot(weights, noise)
+                else:
+                    sums[action, draw] = _dot(weighted, noise)
+                    totals[action, draw] = _dot(weights, noise)
+
+
+@inlined
+def _four(row: Floats, first: int, number: type) -> tuple[Any, ...]:
+    return number(row[first]), number(row[first + 1]), number(row[first + 2]), number(row[first + 3])
+
+
+@inlined
+def _dot(left: tuple[float, ...], right: tuple[float, ...]) -> float:
+    return left[0] * right[0] + left[1] * right[1] + left[2] * right[2] + left[3] * right[3]
+
+
+@inlined
+def _count_wins(
+    sums: Floats, totals: Floats, portions: Floats, copies: Floats, is_pair: bool, tie: Any, out: Floats, seat: int
+) -> bool:
+    """Write each action's share of the draws to `out`, and say whether any draw was tied. Overwrites the rest."""
+    n_actions, draws = sums.shape
+    if is_pair:  # Two actions need no division.
+        ahead = level_or_ahead = np.int32(0)
+        for draw in range(draws):
+            lead = sums[0, draw] * totals[1, draw] - sums[1, draw] * totals[0, draw]
+            margin = tie * totals[0, draw] * totals[1, draw]
+            ahead = np.int32(ahead + (lead > margin))
+            level_or_ahead = np.int32(level_or_ahead + (lead >= -margin))
+        out[0, seat] = (ahead + level_or_ahead) / (2 * draws)
+        out[1, seat] = 1 - out[0, seat]
+        tied = ahead != level_or_ahead
+    else:
+        for action in range(n_actions):
+            for draw in range(draws if copies[action] else 0):
+                sums[action, draw] /= totals[action, draw]
+        totals[0] = tie
+        tied = mark_wins(sums, copies, totals[0], totals[1], portions)
+        for action in range(n_actions):
+            share = 0.0
+            for draw in range(draws if copies[action] else 0):
+                share += sums[action, draw] * portions[draw]
+            out[action, seat] = share / draws
+    return tied
