@@ -8,10 +8,11 @@ from typing import Annotated
 import typer
 from joblib import cpu_count
 
-from benchmarks import offline, wide
+from benchmarks import commands, features, fitting, models, offline
 from benchmarks.live import __main__ as live
+from benchmarks.versions import Versions
 
-PARTS = ("offline", "live", "models", "commands")
+PARTS = ("offline", "live", "models", "commands", "features", "fitting")
 
 
 def main(
@@ -21,9 +22,15 @@ def main(
 ) -> None:
     print(f"{cpu_count()} cores, {platform.platform()}, Python {platform.python_version()}")
     with TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        runs = offline.measure(folder, peers, data), live.measure(folder), wide.models(), wide.commands(folder)
-        lines: dict[str, Iterator[str]] = dict(zip(PARTS, runs, strict=True))
+        versions = Versions(Path(scratch))
+        lines: dict[str, Iterator[str]] = {
+            "offline": offline.measure(versions, peers),
+            "live": live.measure(Path(scratch)),
+            "models": models.measure(versions),
+            "commands": commands.measure(versions),
+            "features": features.measure(versions.new),
+            "fitting": fitting.measure(versions, data),
+        }
         for part in parts or PARTS:
             print(f"\n{part}")
             for line in lines[part]:

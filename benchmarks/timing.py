@@ -1,4 +1,4 @@
-"""Measuring a function or a command. Commands need Linux, for the cost of their child processes."""
+"""Measuring a function, or a process of one version of exchangelab. Processes need Linux, for their children's cost."""
 
 import os
 import subprocess
@@ -21,24 +21,39 @@ def cpu_seconds(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
     return median(times), result
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Cost:
     wall: float
     cpu: float
     megabytes: float  # The peak of all its processes together
 
+    def __str__(self) -> str:
+        return f"{self.wall:6.1f} s{self.megabytes:6,.0f} MB"
 
-def command(folder: Path, *arguments: object) -> Cost:
-    started, peak = time.perf_counter(), 0.0
-    line = [sys.executable, "-m", "exchangelab", *map(str, arguments)]
-    child = subprocess.Popen(line, cwd=folder, stdout=subprocess.DEVNULL)
-    while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
-        peak = max(peak, _megabytes(child.pid))
-        time.sleep(min(0.1, (time.perf_counter() - started) / 100))
-    child.returncode = os.waitstatus_to_exitcode(ended[1])
-    if child.returncode:
-        raise subprocess.CalledProcessError(child.returncode, line)
-    return Cost(time.perf_counter() - started, ended[2].ru_utime + ended[2].ru_stime, peak)
+
+@dataclass(frozen=True)
+class Version:
+    """The code in `source`, run by this Python in a `folder` of its own."""
+
+    source: Path
+    folder: Path
+
+    def command(self, *arguments: object) -> Cost:
+        return self.python("-m", "exchangelab", *arguments)
+
+    def python(self, *arguments: object) -> Cost:
+        started, peak = time.perf_counter(), 0.0
+        line = [sys.executable, *map(str, arguments)]
+        environment = os.environ | {"PYTHONPATH": str(self.source)}
+        child = subprocess.Popen(line, cwd=self.folder, env=environment, stdout=subprocess.DEVNULL)
+        while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
+            peak = max(peak, _megabytes(child.pid))
+            time.sleep(min(0.1, (time.perf_counter() - started) / 100))
+        _, status, usage = ended
+        child.returncode = os.waitstatus_to_exitcode(status)
+        if child.returncode:
+            raise subprocess.CalledProcessError(child.returncode, line)
+        return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, peak)
 
 
 def _megabytes(process: int) -> float:
