@@ -144,7 +144,7 @@ def score(games: Sequence[Game], actions: Ints, game_index: Ints | int = 0) -> S
     return ScoredRounds(*(values.reshape(*values.shape[:-1], *shape) for values in facts.values()))
 
 
-def carried_out(intended: Ints, counts: Ints | int, noise: Floats | float, keys: Keys, played: int) -> Ints:
+def carried_out(intended: Ints, counts: Ints | int, noise: Floats | float, keys: Keys, played: Ints | int) -> Ints:
     """With the chance `noise`, one of a seat's other acts happens in place of its choice, each as likely.
 
     `counts` is the number of its acts, `keys` its `seat_keys`, and `played` the rounds that it has had so far.

@@ -12,6 +12,9 @@ from games.view import View
 from model_bots.players import Bot, Players, SeatValues
 from model_bots.story import Start
 
+# `Model.take_state` tells indices from other state by their pattern, which a small batch could show by chance.
+_SMALLEST_BATCH = 16
+
 
 class PastMatch(NamedTuple):
     start: Start
@@ -21,6 +24,16 @@ class PastMatch(NamedTuple):
 
 def catch_up(bots: Sequence[Bot], pasts: Sequence[Sequence[PastMatch]]) -> None:
     """Teach new bots their pasts. They share a built-in spec, a level, a network and their acts; no match is empty."""
+    if len(bots) >= _SMALLEST_BATCH:
+        return _learn_together(bots, pasts)
+    for bot, past in zip(bots, pasts, strict=True):
+        for start, actions, intended in past:
+            bot.begin(start)
+            for happened, chosen in zip(actions.tolist(), intended.tolist(), strict=True):
+                bot.learn(happened, chosen)
+
+
+def _learn_together(bots: Sequence[Bot], pasts: Sequence[Sequence[PastMatch]]) -> None:
     spec, level, count = bots[0].spec, bots[0].level, len(bots)
     actions, intended, starting, ending = _side_by_side(pasts)
     starts = [match.start for past in pasts for match in past]
@@ -43,8 +56,7 @@ def catch_up(bots: Sequence[Bot], pasts: Sequence[Sequence[PastMatch]]) -> None:
             batch.begin_match(view.briefing, values.at(factors_index), begins)
         batch.learn(view.observe(actions[step], intended[step]))
         for number in ending.get(step + 1, ()):
-            start = pasts[number][-1].start
-            bots[number].begin_match(start.terms, start.factors, start.identities, start.new_partner)
+            bots[number].begin(pasts[number][-1].start)
             bots[number].players.take_state(batch, number)
 
 

@@ -13,6 +13,10 @@ from games.view import Briefing, Observation, View
 from model_bots.model import Model
 from model_bots.noise import PlayNoise
 from model_bots.spec import Spec, format_values
+from model_bots.story import Start
+
+# With few actions or many seats, a loop over the actions draws moves more quickly than one call does.
+_FEW_ACTIONS, _MANY_SEATS = 4, 256
 
 
 class Players:
@@ -40,11 +44,7 @@ class Players:
         assert self._model
         keys = subkeys(self._keys, self.played)
         chances = self._model.policy(PlayNoise(keys))
-        left = uniforms(keys) - chances[0]
-        actions = (left >= 0).astype(ACTION_TYPE)
-        for action in range(1, len(chances) - 1):
-            left -= chances[action]
-            actions += left >= 0
+        actions = _drawn(chances, uniforms(keys))
         return actions if self._last_legal is None else np.minimum(actions, self._last_legal), chances
 
     def learn(self, seen: Observation) -> None:
@@ -57,6 +57,19 @@ class Players:
         assert self._model and batch._model
         self._model.take_state(batch._model, member)
         self.played = batch.played
+
+
+def _drawn(chances: Floats, draws: Floats) -> Ints:
+    """How many actions' chances each draw outlasts. Both ways subtract in the same order, so they agree exactly."""
+    if len(chances) > _FEW_ACTIONS and len(draws) < _MANY_SEATS:
+        left = np.subtract.accumulate(np.vstack([draws, chances[:-1]]))
+        return (left[1:] >= 0).sum(axis=0, dtype=ACTION_TYPE)
+    left = draws - chances[0]
+    actions = (left >= 0).astype(ACTION_TYPE)
+    for action in range(1, len(chances) - 1):
+        left -= chances[action]
+        actions += left >= 0
+    return actions
 
 
 class SeatValues:
@@ -106,6 +119,9 @@ class Bot:
     ) -> None:
         self._view = View.of_seat(terms, self.level, self.seat, identities, new_partner)
         self.players.begin_match(self._view.briefing, self.spec.seat_values(self.level, factors, self.keys))
+
+    def begin(self, start: Start) -> None:
+        self.begin_match(start.terms, start.factors, start.identities, start.new_partner)
 
     def choose(self) -> int:
         """The same action however often it is asked within a round."""

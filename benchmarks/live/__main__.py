@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.live import corners, unruly
+from benchmarks.live import corners, crowds, unruly
 from benchmarks.live.clients import SEATS, play_lab, play_live_page, play_page_each_round
 from benchmarks.live.screen import click_to_paint_ms
 from exchangelab.live.exports import export
@@ -30,8 +30,8 @@ def measure(folder: Path) -> Iterator[str]:
         ours, live_page = map(median, zip(*turns, strict=True))
         each_round = play_page_each_round(peer, CLIENTS).rate
         yield f"Rounds a second, {CLIENTS} clients in pairs, each choice durable: {ours:.0f}"
-        yield f"  a minimal live page: {live_page:.0f}, ratio {ours / live_page:.1f} (target 2)"
-        yield f"  a page each round: {each_round:.1f}, ratio {ours / each_round:.0f} (target 12)"
+        yield f"  a minimal live page: {live_page:.0f}, ratio {ours / live_page:.1f}"
+        yield f"  a page each round: {each_round:.1f}, ratio {ours / each_round:.0f}"
 
         for game in SEATS:
             with ThreadPoolExecutor(1) as thread:
@@ -41,10 +41,11 @@ def measure(folder: Path) -> Iterator[str]:
             usual, other = run.delay_ms(95), play_live_page(peer, game, CROWD, CROWD_ROUNDS, THINK_SECONDS).delay_ms(95)
             yield (
                 f"{CROWD} participants in {game}, thinking {THINK_SECONDS} s a round: 95% of results arrive within "
-                f"{usual:.1f} ms (target 100), all within {run.delay_ms(100):.0f} ms; {lost} choices lost"
+                f"{usual:.1f} ms, all within {run.delay_ms(100):.0f} ms; {lost} choices lost"
             )
             yield f"  click to paint, in Chromium among them: 95% within {np.percentile(browser.result(), 95):.0f} ms"
             yield f"  the live page: 95% within {other:.0f} ms, ratio {other / usual:.0f}"
+    yield from crowds.measure(folder)
     yield from unruly.measure(folder)
     yield from corners.bot_moves()
     yield from corners.old_data(folder / "old", ours)

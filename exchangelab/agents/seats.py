@@ -94,7 +94,7 @@ def _models_move(spec: Spec, seat: _Seat, question: Question) -> Reply:
             bot, seat.learnt = Bot(spec, question.level, seed, table, question.seat), 0
         for event in seat.story[seat.learnt : question.length]:
             if isinstance(event, Start):
-                bot.begin_match(event.terms, event.factors, event.identities, event.new_partner)
+                bot.begin(event)
             else:
                 bot.learn(event.actions, event.intended)
         action = bot.choose()

@@ -9,6 +9,7 @@ import pytest
 from analysis.importing import checked
 from exchangelab.agents import host
 from exchangelab.live.monitor import overview
+from exchangelab.live.play import bots
 from games.errors import InputError
 from model_bots.registry import all_models
 from tests.live.harness import eventually
@@ -131,15 +132,18 @@ def test_a_file_that_hangs_as_it_loads_stops_only_the_sessions_that_need_it(lab_
         lab_with(seats="human,stuck")
 
 
-def test_many_bots_go_on_after_a_restart_as_they_would_have(monkeypatch):
+@pytest.mark.parametrize("people", [4, 16])
+def test_bots_go_on_after_a_restart_as_they_would_have(people, monkeypatch):
+    monkeypatch.setattr(bots, "_FEW_ROUNDS", 20)
+
     def played(restart):
-        lab = Tabletop(seats="human,typical", rounds=13, matches=2, execution_noise=0.1, dropout="wait")
-        tabs = lab.arrive(16)
-        for step in range(26):
-            if restart and step == 21:
+        lab = Tabletop(seats="human,typical", rounds=7, matches=2, execution_noise=0.1, dropout="wait")
+        tabs = lab.arrive(people)
+        for step in range(14):
+            if restart and step == 9:
                 lab.restart()
                 lab.wait(0)
-                assert len(lab.session.bots._progress) == 16
+                assert len(lab.session.bots._progress) == people
             for number, tab in enumerate(tabs):
                 tab.choose(step * number // 3 % 2)
         return lab.table()[["participant", "match", "round", "action", "intended"]]

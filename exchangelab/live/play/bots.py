@@ -32,8 +32,8 @@ from model_bots.typical import TYPICAL, Typical, stand_in, typical_for
 log = logging.getLogger("exchangelab")
 # What the trace names as the model when a failed one's move was drawn uniformly.
 FALLBACK_MODEL = "random"
-# Fewer bots, or a shorter past, are as quickly rebuilt one by one.
-_BATCH_BOTS, _BATCH_ROUNDS = 16, 20
+# Up to this many rounds in all, bots learn their pasts as they move. That takes about 20 ms.
+_FEW_ROUNDS = 200
 
 
 class Case(NamedTuple):
@@ -166,7 +166,7 @@ class Bots:
     def move(self, ledger: Ledger, group: Group, seat: int, history: Mapping[int, Sequence[Round]]) -> tuple[int, bool]:
         """The next action of a seat's bot, or of a hosted one's reserve, and whether its model has failed."""
         key = (ledger.home_table(group, seat), seat)
-        past = ledger.groups_at(group.pool, group.seats[seat].home, seat)
+        past = ledger.matches_of(group, seat)
         if key not in self.failures:
             try:
                 return self._caught_up(ledger, key, past, history).choose(), False
@@ -179,7 +179,7 @@ class Bots:
     def rebuilds(
         self, ledger: Ledger, groups: Iterable[Group], history: Mapping[int, Sequence[Round]], stand_ins: bool = False
     ) -> list[Callable[[], None]]:
-        """Jobs for another thread, which rebuild together the bots that have a long past to learn, as after a restart.
+        """Jobs for another thread, which rebuild the bots that have much to learn, as after a restart.
 
         With `stand_ins`, those of the people who have not chosen are rebuilt too.
         """
@@ -193,11 +193,13 @@ class Bots:
                     continue
                 text, arm = ledger.players(group)[place].spec, ledger.arm_of(group)
                 # A match that ended before its first round, or has only just begun, is left to `_caught_up`.
-                matches = takewhile(lambda each: each.played, ledger.groups_at(group.pool, seat.home, place))
+                matches = takewhile(lambda each: each.played, ledger.matches_of(group, place))
                 past = [_Past(match, match.played) for match in matches]
-                if text not in self._setup.hosted and sum(each.rounds for each in past) >= _BATCH_ROUNDS:
+                if past and text not in self._setup.hosted:
                     alike[text, arm.level, arm.game.neighbours, arm.game.acts, arm.game.acts[place]][key] = past
-        batches = [members for members in alike.values() if len(members) >= _BATCH_BOTS]
+        batches = list(alike.values())
+        if sum(match.rounds for members in batches for past in members.values() for match in past) <= _FEW_ROUNDS:
+            return []
         self._batched.update(*batches)
         self._rebuilding.update(*batches)
         return [partial(self._rebuild, ledger, members, history) for members in batches]
@@ -256,8 +258,7 @@ class Bots:
         for number in range(max(progress.matches, 1), len(past) + 1):
             group = past[number - 1]
             if number > progress.matches:
-                labels, identities = ledger.block(group).labels, ledger.identities_at(group)
-                progress.bot.begin_match(ledger.terms(group), labels, identities, ledger.new_partner(group))
+                progress.bot.begin(ledger.start_of(group, seat))
                 progress.matches, progress.rounds = number, 0
             for closed in history[group.number][progress.rounds :]:
                 progress.bot.learn(closed.actions, closed.intended[seat])

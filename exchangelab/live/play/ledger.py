@@ -143,6 +143,10 @@ class Ledger:
         """The matches of one of a pool's players, in order."""
         return self._groups_at[pool, home, seat]
 
+    def matches_of(self, group: Group, seat: int) -> list[Group]:
+        """Those of the player in this seat, in order."""
+        return self.groups_at(group.pool, group.seats[seat].home, seat)
+
     def groups_of(self, person: Person) -> list[Group]:
         return self.groups_at(person.pool, person.home, person.seat)
 

@@ -190,7 +190,7 @@ class Programs:
 
     def _story(self, group: Group, seat: int) -> list[Event]:
         session, player = self._session, self._player(group, seat)
-        past = session.groups_at(group.pool, group.seats[seat].home, seat)
+        past = session.matches_of(group, seat)
         for number in range(max(player.matches, 1), len(past) + 1):
             match = past[number - 1]
             if number > player.matches:

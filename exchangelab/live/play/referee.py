@@ -27,7 +27,7 @@ def play_round(session: "Session", group: Group, now: float) -> tuple[Round, tup
         movers += mover
     actions = intended = tuple(choices)
     if block.design.execution_noise:
-        actions = tuple(_with_noise(session, group, place, action) for place, action in enumerate(intended))
+        actions = _with_noise(session, group, intended)
     closed = Round(actions, intended, movers, tuple(seat.response_ms for seat in group.seats), now)
     return closed, _payoffs(block.game, actions)
 
@@ -41,12 +41,13 @@ def _bots_move(session: "Session", group: Group, seat: int) -> tuple[int, bool]:
     return session.bots.move(session, group, seat, session.history)[0], True
 
 
-def _with_noise(session: "Session", group: Group, seat: int, action: int) -> int:
-    block, home = session.block(group), group.seats[seat].home
-    keys = seat_keys(session.setup.seed, session.pools[group.pool].table_number(home), seat)
-    played = sum(each.played for each in session.groups_at(group.pool, home, seat))
-    choice = np.array([action], dtype=ACTION_TYPE)
-    return int(carried_out(choice, len(block.game.acts[seat]), block.design.execution_noise, keys, played)[0])
+def _with_noise(session: "Session", group: Group, intended: tuple[int, ...]) -> tuple[int, ...]:
+    block, places = session.block(group), range(len(group.seats))
+    tables = [session.home_table(group, place) for place in places]
+    keys = seat_keys(session.setup.seed, np.array(tables), np.array(places))
+    played = [sum(match.played for match in session.matches_of(group, place)) for place in places]
+    choices, counts = np.array(intended, dtype=ACTION_TYPE), np.array([len(acts) for acts in block.game.acts])
+    return tuple(carried_out(choices, counts, block.design.execution_noise, keys, np.array(played)).tolist())
 
 
 @lru_cache(maxsize=4096)
