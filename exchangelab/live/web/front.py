@@ -52,6 +52,8 @@ class Front:
     async def _run_lab(self, scope: Scope, receive: Receive, send: Send) -> None:
         the_register()
         gc.freeze()  # Or each full collection would walk every loaded library, and delay a round by 100 ms.
+        # Each collection walks every socket's pending calls. This makes young ones rare, and full ones hardly rarer.
+        gc.set_threshold(10_000, 2, 2)
         # While a thread works, the event loop waits this long after each read or write. Python's default is 5 ms.
         sys.setswitchinterval(0.0005)
         clock = asyncio.create_task(keep_time(the_lab()))
