@@ -12,10 +12,21 @@ from games.arrays import Floats, Ints, Keys
 from games.draws import subkeys, uniforms
 from games.rules import ACTION_TYPE, ELSEWHERE, Game
 
-FACTS = ("action", "payoff", "own_gestures", "their_gestures", "other_actions", "received", "other_payoffs")
-# Up to this many combinations of a group's actions, over all the games, each is scored once and then looked up.
-_MOST_CACHED = 2**14
+# What a round comes to for a seat. All but the first two have a first axis for its neighbours.
+FACTS = (
+    "action",
+    "payoff",
+    "own_gestures",  # To each neighbour
+    "their_gestures",  # Each neighbour's to the seat
+    "other_actions",  # The same, in a type that is wide enough for models to compute indices with
+    "received",  # The points from each neighbour
+    "other_payoffs",
+)
+# Games with up to this many cases have a `LookUp`.
+_MOST_CASES = 2**14
 _EXECUTION_DRAW = -3
+
+Facts = dict[str, NDArray[Any]]
 
 
 class Stack:
@@ -30,10 +41,11 @@ class Stack:
         self.n_actions = max(game.n_actions for game in games)
         self.n_neighbours = max(game.n_neighbours for game in games)
         places = len(games) * self.size
-        self.counts = np.ones(places, dtype=ACTION_TYPE)
+        self.counts = np.ones(places, dtype=ACTION_TYPE)  # Of legal actions
         self.linked = np.zeros((self.n_neighbours, places), dtype=bool)
         self.neighbours = np.tile(np.arange(places) % self.size, (self.n_neighbours, 1))
         self.costs = np.zeros((self.n_actions, places))
+        # Points by (own gesture, their gesture, neighbour, place).
         self.tables = np.zeros((3, 3, self.n_neighbours, places))
         # By (action, neighbour, place): the seat's gesture for its own action, and the neighbour's for theirs.
         self.gestures = np.full((self.n_actions, self.n_neighbours, places), ELSEWHERE, dtype=np.int8)
@@ -54,33 +66,28 @@ class Stack:
             theirs = game.gestures(other)[:, game.neighbours[other].index(seat)]
             self.their_gestures[: len(theirs), slot, place] = theirs
 
-    def work_out(self, actions: Ints, game_index: Ints) -> dict[str, NDArray[Any]]:
+    def work_out(self, actions: Ints, game_index: Ints) -> Facts:
         """The FACTS of actions shaped (seat, group), each shaped ([neighbour,] seat, group)."""
         places = game_index * self.size + np.arange(self.size)[:, None]
         slots = np.arange(self.n_neighbours)[:, None, None]
-        neighbours = self.neighbours[:, places], np.arange(actions.shape[1])
+        neighbours, groups = self.neighbours[:, places], np.arange(actions.shape[1])
         own = self.gestures[actions, slots, places]
-        theirs = self.their_gestures[actions[neighbours], slots, places]
+        theirs = self.their_gestures[actions[neighbours, groups], slots, places]
         received = self.tables[own, theirs, slots, places]
         payoff = received.sum(axis=0) - self.costs[actions, places]
-        other_payoffs = np.where(self.linked[:, places], payoff[neighbours], 0.0)
-        # Models multiply actions into indices, which would overflow in the small types that store them.
-        facts = (actions.astype(np.intp), payoff, own, theirs, theirs.astype(np.intp), received, other_payoffs)
-        return dict(zip(FACTS, facts, strict=True))
+        return {
+            "action": actions.astype(np.intp),
+            "payoff": payoff,
+            "own_gestures": own,
+            "their_gestures": theirs,
+            "other_actions": theirs.astype(np.intp),
+            "received": received,
+            "other_payoffs": np.where(self.linked[:, places], payoff[neighbours, groups], 0.0),
+        }
 
     @cached_property
-    def combinations(self) -> int:
-        """Of one group's actions."""
-        return self.n_actions**self.size
-
-    @cached_property
-    def cache(self) -> dict[str, NDArray[Any]] | None:
-        """For small games, the FACTS shaped ([neighbour,] seat × game × combination)."""
-        if len(self.games) * self.combinations > _MOST_CACHED:
-            return None
-        shape = [len(self.games)] + [self.n_actions] * self.size
-        game_index, *actions = np.indices(shape).reshape(len(shape), -1)
-        return _flattened(self.work_out(np.array(actions, dtype=ACTION_TYPE), game_index))
+    def look_up(self) -> "LookUp | None":
+        return LookUp(self) if len(self.games) * self.n_actions**self.size <= _MOST_CASES else None
 
 
 @lru_cache(maxsize=256)
@@ -88,41 +95,61 @@ def stack_of(games: tuple[Game, ...]) -> Stack:
     return Stack(games)
 
 
+class LookUp:
+    """The FACTS of small games, worked out once for every *case*: a game with a combination of a group's actions.
+
+    Case number game × `combinations` + combination reads the actions as digits, with the first seat's in front.
+    """
+
+    def __init__(self, stack: Stack) -> None:
+        self._n_actions = stack.n_actions
+        self.combinations = stack.n_actions**stack.size
+        self.cases = len(stack.games) * self.combinations
+        shape = [len(stack.games)] + [stack.n_actions] * stack.size
+        game_index, *actions = np.indices(shape).reshape(len(shape), -1)
+        self.by_seat = stack.work_out(np.array(actions, dtype=ACTION_TYPE), game_index)  # ([neighbour,] seat, case)
+        self.by_cell = _seats_in_one_axis(self.by_seat)  # A cell is seat × `cases` + case
+
+    def combination(self, actions: Ints) -> Ints:
+        """Of actions shaped (seat, ...)."""
+        number = actions[0]
+        for action in actions[1:]:
+            number = number * self._n_actions + action
+        return number
+
+    def first_cells(self, seats: Ints, game_index: Ints | int) -> Ints:
+        """Adding a combination to these gives the seats' cells."""
+        cells = np.multiply(seats, self.cases, dtype=np.int32)
+        return cells if self.cases == self.combinations else cells + game_index * self.combinations
+
+
+def _seats_in_one_axis(facts: Facts) -> Facts:
+    return {name: values.reshape(*values.shape[:-2], -1) for name, values in facts.items()}
+
+
 class Scorer:
     """Scores round after round for some seats. Member i sits in `seats[i]` of the group `groups[i]`.
 
-    `game_index` is each member's game. `seats`, `groups` and `game_index` broadcast together.
+    `game_index` is each member's game.
     """
 
     def __init__(self, games: Sequence[Game], seats: Ints, groups: Ints, game_index: Ints | int = 0) -> None:
-        self._stack = stack = stack_of(tuple(games))
+        self._stack = stack_of(tuple(games))
         self._seats, self._groups, self._game_index = seats, groups, game_index
-        if stack.cache is not None:
-            self._offsets = (np.asarray(seats, dtype=np.intp) * len(games) + game_index) * stack.combinations
+        if look_up := self._stack.look_up:
+            self._first_cells = look_up.first_cells(seats, game_index).astype(np.intp)
 
-    def score(self, actions: Ints, facts: Iterable[str] = FACTS) -> dict[str, NDArray[Any]]:
+    def score(self, actions: Ints, facts: Iterable[str] = FACTS) -> Facts:
         """From actions shaped (seat, group), facts shaped ([neighbour,] member)."""
-        tables, cells = self.locate(actions)
-        return {name: tables[name].take(cells, axis=-1) for name in facts}
-
-    def locate(self, actions: Ints) -> tuple[dict[str, NDArray[Any]], Ints]:
-        """Tables of the FACTS, and each member's place on their last axis."""
-        stack = self._stack
-        if (tables := stack.cache) is not None:
-            combination = actions[0]
-            for seat in range(1, stack.size):
-                combination = combination * stack.n_actions + actions[seat]
-            cells = self._offsets + combination.take(self._groups)
+        if look_up := self._stack.look_up:
+            tables = look_up.by_cell
+            cells = self._first_cells + look_up.combination(actions).take(self._groups)
         else:
             game_index = np.zeros(actions.shape[1], dtype=np.intp)
             game_index[self._groups] = self._game_index
-            tables = _flattened(stack.work_out(actions, game_index))
+            tables = _seats_in_one_axis(self._stack.work_out(actions, game_index))
             cells = np.asarray(self._seats, dtype=np.intp) * actions.shape[1] + self._groups
-        return tables, cells
-
-
-def _flattened(facts: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-    return {name: values.reshape(*values.shape[:-2], -1) for name, values in facts.items()}
+        return {name: tables[name].take(cells, axis=-1) for name in facts}
 
 
 @dataclass(frozen=True)
@@ -136,12 +163,16 @@ class ScoredRounds:
 
 def score(games: Sequence[Game], actions: Ints, game_index: Ints | int = 0) -> ScoredRounds:
     """Score actions shaped (seat, ...). `game_index` broadcasts to the axes after the first."""
-    size, *shape = actions.shape
+    stack, (size, *shape) = stack_of(tuple(games)), actions.shape
     by_group = actions.reshape(size, -1).astype(ACTION_TYPE, copy=False)
-    index = np.broadcast_to(game_index, shape).ravel() if len(games) > 1 else 0
-    scorer = Scorer(games, np.arange(size)[:, None], np.arange(by_group.shape[1]), index)
-    facts = scorer.score(by_group, ("payoff", "own_gestures", "their_gestures"))
-    return ScoredRounds(*(values.reshape(*values.shape[:-1], *shape) for values in facts.values()))
+    game_index = np.broadcast_to(game_index, shape).ravel() if len(games) > 1 else np.zeros(1, dtype=np.intp)
+    wanted = "payoff", "own_gestures", "their_gestures"
+    if look_up := stack.look_up:
+        cases = game_index * look_up.combinations + look_up.combination(by_group)
+        facts = {name: look_up.by_seat[name].take(cases, axis=-1) for name in wanted}
+    else:
+        facts = stack.work_out(by_group, game_index)
+    return ScoredRounds(*(facts[name].reshape(*facts[name].shape[:-1], *shape) for name in wanted))
 
 
 def carried_out(intended: Ints, counts: Ints | int, noise: Floats | float, keys: Keys, played: Ints | int) -> Ints:

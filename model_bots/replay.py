@@ -55,13 +55,14 @@ class Histories:
     def _seen(self) -> tuple[dict[str, Any], Ints]:
         """Tables of the facts of an `Observation`, and the place in them of each (step, person)."""
         games, game_of_terms = games_of(self.terms)
+        facts = observed_at(self.level)
+        if look_up := stack_of(games).look_up:
+            game_index = game_of_terms.take(self.terms_index) if len(games) > 1 else 0
+            cells = look_up.first_cells(self.seats, game_index) + look_up.combination(self.actions)
+            return {name: look_up.by_cell[name] for name in facts}, cells
         actions = self.actions.reshape(len(self.actions), -1)
         seats = self.seats.ravel()
         game_index = game_of_terms.take(self.terms_index.ravel())
-        facts = observed_at(self.level)
-        if stack_of(games).cache is not None:
-            tables, cells = Scorer(games, seats, np.arange(len(seats)), game_index).locate(actions)
-            return {name: tables[name] for name in facts}, cells.reshape(self.seats.shape)
         parts = []
         for start in range(0, len(seats), _ROUNDS_AT_ONCE):
             rounds = slice(start, start + _ROUNDS_AT_ONCE)
@@ -81,7 +82,7 @@ class Histories:
             if anyone_starts[step]:
                 briefing = self._briefing(step, who)
                 starting = self.starts[step, who]
-            own_cells = cells[step].take(who)
+            own_cells = cells[step].take(who).astype(np.intp)
             facts = {name: table.take(own_cells, axis=-1) for name, table in tables.items()}
             intended = self.intended[step].take(who).astype(np.intp) if slips else facts["action"]
             yield Step(briefing, starting, Observation(**facts, intended=intended), intended * len(who) + batch)

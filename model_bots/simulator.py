@@ -174,8 +174,13 @@ class Play:
 
     @cached_property
     def outcome(self) -> ScoredRounds:
+        return self.outcome_from(0)
+
+    def outcome_from(self, step: int) -> ScoredRounds:
+        """Of this step and all later ones."""
         games, game_of_terms = games_of(self.matches.terms)
-        return score(games, self.actions, self.matches.by_step(game_of_terms[self.matches.terms_index]))
+        game_index = self.matches.by_step(game_of_terms[self.matches.terms_index])
+        return score(games, self.actions[:, step:], game_index[step:] if len(game_index) > 1 else game_index)
 
     def part(self, groups: range) -> "Play":
         """A range of its groups, from `Simulation.split`."""

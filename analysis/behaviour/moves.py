@@ -56,13 +56,19 @@ class Moves:
     block: Ints  # In simulated play, the place in `Simulation.blocks`
 
     @classmethod
-    def of_play(cls, play: Play, seat: int) -> "Moves":
+    def of_play(cls, play: Play, seat: int, from_step: int = 0) -> "Moves":
         """The bots in one seat, each followed from partner to partner. Practice is not counted."""
-        matches, outcome = play.matches, play.outcome
+        matches = play.matches
+        outcome = play.outcome_from(from_step) if from_step else play.outcome
         games, game_of_terms = games_of(matches.terms)
+
+        def kept(values: NDArray[Any]) -> NDArray[Any]:
+            """Values that are the same in every step have just one."""
+            return values[..., from_step:, :] if values.shape[-2] > 1 else values
+
         tables = matches.tables[:, seat]
         moved = (tables != tables[0]).any()
-        table = matches.by_step(tables)
+        table = kept(matches.by_step(tables))
 
         def followed(values: NDArray[Any]) -> NDArray[Any]:
             return values[..., np.arange(len(table))[:, None], table] if moved else values
@@ -71,19 +77,19 @@ class Moves:
         starts = matches.lengths.cumsum(axis=0) - matches.lengths
         return cls(
             games,
-            action=followed(play.actions[seat]),
-            intended=followed(play.intended[seat]),
+            action=followed(kept(play.actions[seat])),
+            intended=followed(kept(play.intended[seat])),
             given=followed(outcome.own_gestures[:, seat]),
             treated=followed(outcome.other_actions[:, seat]),
             payoff=followed(outcome.payoff[seat]),
-            game_index=matches.by_step(game_of_terms[matches.terms_index]),
+            game_index=kept(matches.by_step(game_of_terms[matches.terms_index])),
             seat=np.array([[seat]]),
-            match=match + 1,
-            round=np.arange(len(match))[:, None] - matches.by_step(starts) + 1,
-            counted=match >= play.simulation.arm.design.practice,
+            match=kept(match + 1),
+            round=kept(np.arange(len(match))[:, None] - matches.by_step(starts) + 1),
+            counted=kept(match >= play.simulation.arm.design.practice),
             whole=np.ones((1, 1), dtype=bool),
-            in_group=_in_group(play, seat),
-            block=matches.by_step(matches.blocks),
+            in_group=kept(_in_group(play, seat)),
+            block=kept(matches.by_step(matches.blocks)),
         )
 
     @property
@@ -148,7 +154,7 @@ class Moves:
         """Only each player's last `window` counted moves."""
         if window < 1:
             raise InputError(f"The window must be 1 round or more; got {window}.")
-        counted = np.broadcast_to(self.counted, self.shape)
+        counted = np.broadcast_to(self.counted, (self.shape[0], self.counted.shape[-1]))
         counted = counted & (np.cumsum(counted[::-1], axis=0)[::-1] <= window)
         # One earlier step is kept for the statistics that look back a round.
         start = max(0, int(counted.any(axis=1).argmax()) - 1)

@@ -57,7 +57,7 @@ class Study:
         simulation = Simulation(arms, specs, self.groups, derive_seed(self.seed, bots))
         internal = issubclass(specs[0].model, TwoCoins)
         play = simulate(simulation, keep_chances=internal)
-        a, b = (Moves.of_play(play, seat).last(self.window) for seat in (0, 1))
+        a, b = (Moves.of_play(play, seat, from_step=self.rounds - self.window) for seat in (0, 1))
         of_a, of_b = Structure.of(a, play.chances), Structure.of(b)
         groups = {
             "condition": np.repeat(CONDITIONS, self.groups),

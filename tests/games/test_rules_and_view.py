@@ -79,7 +79,7 @@ def test_the_ten_seat_game_has_no_table_over_whole_groups():
     assert game.n_actions == 130
     assert score([game], np.zeros(10, dtype=int)).payoff.tolist() == [9, 1, *[0] * 8]
     stack = stack_of((game,))
-    assert stack.cache is None
+    assert stack.look_up is None
     assert sum(value.nbytes for value in vars(stack).values() if isinstance(value, np.ndarray)) < 100_000
 
 
