@@ -4,10 +4,13 @@ import hashlib
 import logging
 import pickle
 import socket
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
@@ -25,6 +28,8 @@ CHECKPOINT = ".unfinished"
 _SUFFIX = ".job-result"
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _CONNECT_SECONDS = 5
+_IDLE_SECONDS = 300
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # Ray's joblib backend returns nothing until a whole call is done, so it is given this many tasks a worker at a time.
 _RAY_TASKS_A_WORKER = 4
 
@@ -88,7 +93,7 @@ def run_jobs(
                 done += 1
                 report(done, len(tasks))
             yield waiting.pop(number)
-        next(finishing, None)  # Lets joblib end its call in order, and keep its workers for the next
+        next(finishing, None)  # Ends the call in order, which keeps the workers for the next
     if checkpoint is not None and not keep:
         clear_checkpoint(checkpoint)
 
@@ -134,14 +139,45 @@ def _run(function: Callable[[Task], Result], number: int, task: Task) -> tuple[i
 def _here(
     function: Callable[[Task], Result], to_do: list[tuple[int, Task]], workers: int | None
 ) -> Generator[tuple[int, Result, Versions], None, None]:
-    from joblib import Parallel, cpu_count, delayed
+    """This process is one of the workers, which saves the time and the memory of starting another."""
+    from joblib import cpu_count
+    from joblib.externals.loky import get_reusable_executor
 
-    workers = workers or cpu_count()
-    if min(workers, len(to_do)) <= 1:
+    others = min(workers or cpu_count(), len(to_do)) - 1
+    if others < 1:
         yield from (_run(function, number, task) for number, task in to_do)
-    else:
-        pool = Parallel(min(workers, len(to_do)), backend="loky", return_as="generator_unordered", max_nbytes=None)
-        yield from pool(delayed(_run)(function, number, task) for number, task in to_do)
+        return
+    pool = get_reusable_executor(others, timeout=_IDLE_SECONDS, env=_ONE_THREAD)
+    waiting = deque(to_do)
+    finished: SimpleQueue[tuple[int, Result, Versions] | BaseException] = SimpleQueue()
+
+    def feed_a_worker() -> None:
+        try:
+            while task := _next_of(waiting):
+                finished.put(pool.submit(_run, function, *task).result())
+        except BaseException as error:
+            finished.put(error)
+
+    own = _next_of(waiting)
+    for _ in range(others):
+        Thread(target=feed_a_worker, daemon=True).start()
+    try:
+        for _ in to_do:
+            outcome = _run(function, *own) if own else finished.get()
+            if isinstance(outcome, BaseException):
+                raise outcome
+            yield outcome
+            own = _next_of(waiting) if finished.empty() else None
+    except BaseException:
+        waiting.clear()
+        pool.shutdown(kill_workers=True)
+        raise
+
+
+def _next_of(waiting: deque[Task]) -> Task | None:
+    with suppress(IndexError):
+        return waiting.popleft()
+    return None
 
 
 def _on_ray(

@@ -6,6 +6,7 @@ import numpy as np
 
 from games.arrays import Floats, Ints
 from model_bots import COOPERATE, DEFECT, Level, Model, Noise, Observation, certainly
+from model_bots.model import PROBABILITY
 
 C, D = COOPERATE, DEFECT
 _DAL_BO = "Dal Bó & Fréchette (2011)"
@@ -21,6 +22,7 @@ class Automaton(Model):
     games = ("ipd",)
     level = Level.EXPERIENTIAL
     free = ("lapse",)
+    linear_in = PROBABILITY
     states: ClassVar[tuple[tuple[int, int, int, int, int], ...]]
 
     def start(self) -> None:

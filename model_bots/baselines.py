@@ -5,6 +5,7 @@ import numpy as np
 from games.arrays import Floats
 from model_bots import HARSH, KIND, Noise, Number, Observation, certainly
 from model_bots.credit import AnyActs
+from model_bots.model import PROBABILITY
 from model_bots.repertoire import ActList
 
 
@@ -23,6 +24,7 @@ class BaseRate(AnyActs):
 
     name = "base_rate"
     free = ("rate",)
+    linear_in = PROBABILITY
 
     rate = Number("chance of cooperating or rewarding", 0.5)
 
@@ -48,6 +50,7 @@ class RepeatLast(AnyActs):
 
     name = "repeat_last"
     free = ("stay",)
+    linear_in = PROBABILITY
 
     stay = Number("chance of repeating the last choice", 0.8)
 

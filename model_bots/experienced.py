@@ -12,6 +12,7 @@ import numpy as np
 from games.arrays import Bools, Floats, Ints
 from model_bots import COOPERATE, DEFECT, Briefing, Level, Noise, Number, Observation, cooperate_with
 from model_bots.credit import Learner
+from model_bots.model import LOG_ODDS
 
 Terms = dict[str, Floats]
 
@@ -60,6 +61,7 @@ class ExperiencedReciprocity(Learner):
     name = "experienced_reciprocity"
     source = "ours; its terms were chosen on the five sets of data that `typical` is fitted to"
     games = ("ipd",)
+    linear_in = LOG_ODDS
     keeps = (
         "played",
         "matches",

@@ -6,6 +6,7 @@ import numpy as np
 
 from games.arrays import Floats
 from model_bots import Level, Model, Noise, Number, Observation, cooperate_with
+from model_bots.model import PROBABILITY
 
 _FIRST_ROUND = 4
 
@@ -13,6 +14,7 @@ _FIRST_ROUND = 4
 class _LastRound(Model):
     games = ("ipd",)
     level = Level.EXPERIENTIAL
+    linear_in = PROBABILITY
 
     def rule(self) -> list[Floats]:
         """The chance of cooperating after own and other's CC, CD, DC, DD, and in a first round."""

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,15 @@ from model_bots.noise import Noise
 from model_bots.parameters import Number, Option, Parameter, Value
 
 _FOR_THE_WHOLE_BATCH = ("briefing", "repertoire", "_lapses", "_padding", "_uniform")
+PROBABILITY, LOG_ODDS = "probability", "log odds"
+
+
+class _Restart(NamedTuple):
+    """The state of a first round under this briefing and these values."""
+
+    briefing: Briefing
+    values: Mapping[str, Any]
+    state: dict[str, Any]
 
 
 class Model(ABC):
@@ -40,8 +49,13 @@ class Model(ABC):
     keeps: ClassVar[tuple[str, ...]] = ()
     # Whether a move costs many times what a few array operations do. Fitting then takes fewer draws.
     costly: ClassVar[bool] = False
+    # PROBABILITY or LOG_ODDS, if that is a weighted sum in which the parameters are the weights, and the history alone
+    # gives the terms. A fit of a built-in model then works the terms out once.
+    linear_in: ClassVar[str] = ""
 
     lapse = Number("chance of a uniformly random move", 0.0, search=(0.0001, 1.0), log=True)
+
+    _last_restart: _Restart | None = None
 
     def __init__(self, briefing: Briefing, values: Mapping[str, Any]) -> None:
         """`values` are checked by `Spec`. A Number may be given once, or once for each seat."""
@@ -62,6 +76,10 @@ class Model(ABC):
         names = [name for base in reversed(cls.__mro__) for name in vars(base)]
         declared = {name: getattr(cls, name) for name in sorted(names, key=lambda name: name == "lapse")}
         return {name: value for name, value in declared.items() if isinstance(value, Number | Option)}
+
+    @classmethod
+    def is_built_in(cls) -> bool:
+        return cls.__module__.startswith("model_bots.")
 
     @classmethod
     def free_numbers(cls) -> dict[str, Number]:
@@ -108,7 +126,15 @@ class Model(ABC):
 
     def policy(self, noise: Noise) -> Floats:
         """The chance of each action, lapses included. What is no probability would pass as a move or a likelihood."""
-        chances, shape = np.asarray(self.probabilities(noise)), (self.briefing.n_actions, self.n)
+        chances = np.asarray(self.probabilities(noise))
+        self._check(chances)
+        return self.with_lapses(chances)
+
+    def with_lapses(self, chances: Floats) -> Floats:
+        return chances + self.lapse * (self._uniform - chances) if self._lapses else chances
+
+    def _check(self, chances: Floats) -> None:
+        shape = self.briefing.n_actions, self.n
         if chances.shape != shape:
             raise InputError(f"{self.name} gave probabilities shaped {chances.shape}, not (action, seat) = {shape}.")
         # This runs in every round of every model, and in small batches `min` and `max` cost twice as much.
@@ -118,7 +144,6 @@ class Model(ABC):
             raise InputError(f"{self.name} gave probabilities that are negative, missing or do not sum to 1.")
         if self._padding is not None and chances.max(where=self._padding, initial=0) > 1e-9:
             raise InputError(f"{self.name} gave a chance to an act that the seat does not have. See `briefing.legal`.")
-        return chances + self.lapse * (self._uniform - chances) if self._lapses else chances
 
     def _heed_legal_acts(self) -> None:
         legal = self.briefing.legal
@@ -131,24 +156,39 @@ class Model(ABC):
 
     def next_match(self, briefing: Briefing, starting: Bools) -> None:
         """Begin a new match in the `starting` seats, and leave the others as they are."""
-        for name in self.keeps:
-            if not hasattr(self, name):
-                raise InputError(f"{self.name} keeps {name!r}, but has no `self.{name}`.")
-        # A new model has the state of a first round. All but what the model `keeps` is copied from it.
-        new_model = type(self)(briefing, self._values)
-        all_seats_start = starting.all()
-        for name, fresh in vars(new_model).items():
-            if name in self.keeps:
-                continue
-            if all_seats_start or name in _FOR_THE_WHOLE_BATCH or fresh is getattr(self, name):
+        if starting.all():
+            vars(self).update(self._first_round(briefing))
+            return
+        # Where matches differ in length, some seat starts one in almost every round, and mostly on the same terms.
+        last = self._last_restart
+        if last is None or last.briefing is not briefing or last.values is not self._values:
+            state = {
+                name: fresh for name, fresh in self._first_round(briefing).items() if self._may_differ(name, fresh)
+            }
+            self._last_restart = last = _Restart(briefing, self._values, state)
+        for name, fresh in last.state.items():
+            if name in _FOR_THE_WHOLE_BATCH or fresh is getattr(self, name):
                 setattr(self, name, fresh)
             else:
                 setattr(self, name, self._restarted(name, fresh, starting))
 
+    def _first_round(self, briefing: Briefing) -> dict[str, Any]:
+        """The state of a new model, less what this one `keeps`."""
+        for name in self.keeps:
+            if not hasattr(self, name):
+                raise InputError(f"{self.name} keeps {name!r}, but has no `self.{name}`.")
+        state = vars(type(self)(briefing, self._values))
+        return {name: fresh for name, fresh in state.items() if name not in self.keeps}
+
+    def _may_differ(self, name: str, fresh: Any) -> bool:
+        """A built-in model never changes its own parameters."""
+        is_parameter = name in self.parameters() and self.is_built_in()
+        return not (is_parameter and np.array_equal(fresh, getattr(self, name)))
+
     def take_state(self, batch: "Model", member: int) -> None:
         """Make this batch of one, which has begun the same match, go on from where a member of `batch` is."""
         for name, state in vars(batch).items():
-            if name in ("n", "_values", *_FOR_THE_WHOLE_BATCH):
+            if name in ("n", "_values", "_last_restart", *_FOR_THE_WHOLE_BATCH):
                 continue
             own = getattr(self, name, None)
             if isinstance(state, np.ndarray) and (own is None or np.shape(own)[-1:] == (1,)):

@@ -71,16 +71,30 @@ class Histories:
         tables = {name: np.concatenate([part[name] for part in parts], axis=-1) for name in facts}
         return tables, np.arange(len(seats)).reshape(self.seats.shape)
 
+    @cached_property
+    def _briefings(self) -> list[int]:
+        """A number for each step, which changes where anyone is told anything new."""
+        everyone = np.arange(self.people)
+        is_new = np.any(self.starts, axis=1)
+        first, *later = np.flatnonzero(is_new).tolist()
+        told = self._briefing(first, everyone)
+        for step in later:
+            before, told = told, self._briefing(step, everyone)
+            is_new[step] = not _says_the_same(told, before)
+        return is_new.cumsum().tolist()
+
     def steps(self, who: Ints) -> "Iterator[Step]":
         """What the people `who` saw, step by step. A person may be named many times, once for each set of values."""
         batch = np.arange(len(who))
         tables, cells = self._seen
         anyone_starts = np.any(self.starts[:, np.unique(who)], axis=1).tolist()
+        briefed = None
         slips = any(terms.execution_noise for terms in self.terms)
         for step in range(self.lengths[who].max()):
             starting = None
             if anyone_starts[step]:
-                briefing = self._briefing(step, who)
+                if briefed != self._briefings[step]:
+                    briefing, briefed = self._briefing(step, who), self._briefings[step]
                 starting = self.starts[step, who]
             own_cells = cells[step].take(who).astype(np.intp)
             facts = {name: table.take(own_cells, axis=-1) for name, table in tables.items()}
@@ -91,6 +105,14 @@ class Histories:
         labels = None if self.identities is None else self.labels[self.identities[:, step, who]]
         seats, terms_index = self.seats[step, who], self.terms_index[step, who]
         return View(self.terms, self.level, seats, terms_index, labels, self.new_partner[step, who]).briefing
+
+
+def _says_the_same(one: Briefing, other: Briefing) -> bool:
+    """Of two briefings of the same people, which can differ in their arrays alone."""
+    arrays = {name: fact for name, fact in vars(one).items() if isinstance(fact, np.ndarray)}
+    return vars(one).keys() == vars(other).keys() and all(
+        np.array_equal(fact, vars(other)[name], equal_nan=fact.dtype.kind == "f") for name, fact in arrays.items()
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,8 +126,14 @@ class Step:
 @own_faults()
 def replay(model: type[Model], values: Values, steps: Iterable[Step]) -> Floats:
     """The probability that the model gave to each recorded choice, knowing only earlier rounds: (step, seat)."""
-    noise = AveragedNoise()
-    return np.array([player.policy(noise).take(step.chosen) for player, step in _before_each(model, values, steps)])
+    noise, players = AveragedNoise(), _before_each(model, values, steps)
+    if not model.is_built_in():
+        return np.array([player.policy(noise).take(step.chosen) for player, step in players])
+    # A built-in model's probabilities are tested, so one check at the end can replace those of every step.
+    chances = np.array([player.with_lapses(player.probabilities(noise)).take(step.chosen) for player, step in players])
+    if not chances.min() > -1e-9:
+        raise InputError(f"{model.name} gave probabilities that are negative or missing.")
+    return chances
 
 
 @own_faults()

@@ -47,7 +47,7 @@ def ranking():
         variables = variables_of(trace, scored, (), None)
         predicted = {BOOSTING: results.as_predictions(samples, boosted_chances(samples, 0))} if boosts else {}
         for label, space in candidates(models, games_in(samples), samples[-1].histories.level).items():
-            predicted[label] = stages.held_out(work_for(space, samples, variables, (), 0, effort))
+            predicted[label] = stages.held_out(work_for(space, samples, variables, (), 0, effort)).predictions
         held_out = results.stacked({label: results.held_out_table(samples, each) for label, each in predicted.items()})
         people = pd.concat([sample.people for sample in samples], ignore_index=True)
         table = compare(people, evidence_of(people, held_out)).set_index("model")

@@ -137,7 +137,7 @@ def population_of(
         sample.histories.level: Distribution(
             **distribution(regression.places[regression.places["person"].isin(people)])
         )
-        for sample, people, _ in work.by_sample()
+        for sample, people in work.by_sample()
     }
     terms = coefficient_table(work.space, regression, draws)[["parameter", "term", "estimate"]]
     return work.space.population(

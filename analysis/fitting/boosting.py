@@ -11,7 +11,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from analysis.fitting.features import Features
-from analysis.fitting.space import SMALLEST_PROBABILITY
+from analysis.fitting.likelihood import SMALLEST_PROBABILITY
 from analysis.histories import Sample
 from games.arrays import Bools, Floats, Ints
 from games.errors import InputError

@@ -9,9 +9,9 @@ from analysis.effects.factors import value_words
 from analysis.fitting.boosting import BOOSTING
 from analysis.fitting.candidates import BASELINES
 from analysis.fitting.comparison import BEST, TIED, UNTESTED
+from analysis.fitting.likelihood import SMALLEST_PROBABILITY
 from analysis.fitting.posterior import MAX_EFFORT
 from analysis.fitting.results import Fit
-from analysis.fitting.space import SMALLEST_PROBABILITY
 from analysis.reporting import counted, listing, number
 from analysis.scoring import independence_cautions
 from games.trace import BOT, HUMAN

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.fitting.candidates import MAX_MODELS
-from analysis.fitting.space import SMALLEST_PROBABILITY
+from analysis.fitting.likelihood import SMALLEST_PROBABILITY
 from analysis.importing.files import Source, open_sheet, sheet_of
 
 MOVE = ["participant", "match", "round"]

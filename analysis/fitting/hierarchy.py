@@ -6,15 +6,16 @@ A point has a *dimension* for each free parameter, and one more for each slope o
 within people. The dimensions in which people differ come first. Arrays run (chain, person, dimension).
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from analysis.fitting.likelihood import Likelihood, likelihood_of
 from analysis.fitting.regression import Regression
-from analysis.fitting.space import Likelihood, Space
+from analysis.fitting.space import Space
 from analysis.histories import Sample
 from games.arrays import Bools, Floats, Ints
 
@@ -67,11 +68,48 @@ class Hierarchy:
         # One cluster's effect cannot be told from the intercept, nor a lone person's from their own.
         self.is_clustered = 1 < self.clusters.max() + 1 < self.people
 
+        self.likelihoods = [
+            likelihood_of(space, sample.histories, blocks)
+            for sample, blocks in zip(samples, regression.blocks, strict=True)
+        ]
+
     def means(self, coefficients: Floats) -> Floats:
         """Each person's expected point, from coefficients shaped (chain, coefficient)."""
         table = np.zeros((len(coefficients), self.predictors.shape[1], self.size))
         table[:, self.predictor_of, self.dimension_of] = coefficients
         return self.predictors @ table
+
+    def coefficients_of(self, dimensions: int) -> Ints:
+        """Those that move one of the first so many dimensions."""
+        return np.flatnonzero(self.dimension_of < dimensions)
+
+    def score_sum(self, scores: Floats, predictors: Floats | None = None) -> Floats:
+        """The gradient in the coefficients of the dimensions that `scores` have, from each unit's gradient in its mean.
+
+        The units are people, unless other units' `predictors` are given.
+        """
+        chosen = self.coefficients_of(scores.shape[-1])
+        sums = (self.predictors if predictors is None else predictors).T @ scores
+        return sums[:, self.predictor_of[chosen], self.dimension_of[chosen]]
+
+    def information_sum(self, information: Floats, predictors: Floats | None = None) -> Floats:
+        """As `score_sum`, from each unit's information about its mean."""
+        predictors = self.predictors if predictors is None else predictors
+        chains, units, size, _ = information.shape
+        width, chosen = predictors.shape[1], self.coefficients_of(size)
+        products = (predictors[:, :, None] * predictors[:, None]).reshape(units, -1)
+        sums = (products.T @ information.reshape(chains, units, -1)).reshape(chains, width, width, size, size)
+        predictor, dimension = self.predictor_of[chosen], self.dimension_of[chosen]
+        return sums[:, predictor[:, None], predictor, dimension[:, None], dimension]
+
+    def squared_sum(self, factors: Floats) -> Floats:
+        """`information_sum` of each person's factor' factor, without forming those."""
+        sums = []
+        for chain in factors:
+            by_coefficient = chain[..., self.dimension_of] * self.predictors[:, None, self.predictor_of]
+            rows = by_coefficient.reshape(-1, len(self.dimension_of))
+            sums.append(rows.T @ rows)
+        return np.array(sums)
 
     def by_parameter(self, coefficients: Floats) -> Floats:
         """Coefficients as a table, (..., column, parameter), with 0 where a parameter's formula lacks a column."""
@@ -89,12 +127,35 @@ class Hierarchy:
         """How much each dimension adds to its parameter: (person, block, dimension)."""
         return self.regression.standardised[:, :, [each.column for each in self.dimensions]]
 
-    def parameters(self, points: Floats, who: Ints) -> Floats:
-        """The real-line parameters, (parameter, block, seat), of the people `who` at points (seat, dimension)."""
-        parameters = np.zeros((self.space.size, self._loadings.shape[1], len(who)))
+    def parameters(self, who: Ints, points: Floats) -> Floats:
+        """The real-line parameters, (parameter, block, person, try), at points shaped (person, try, dimension)."""
+        if self.size == self.space.size:
+            return points.transpose(2, 0, 1)[self.own_dimensions, None]
+        parameters = np.zeros((self.space.size, self._loadings.shape[1], *points.shape[:2]))
         for place, dimension in enumerate(self.dimensions):
-            parameters[dimension.parameter] += self._loadings[who, :, place].T * points[:, place]
+            parameters[dimension.parameter] += self._loadings[who, :, place].T[..., None] * points[..., place]
         return parameters
+
+    def parts(self) -> Iterator[tuple[Likelihood, Ints, Ints]]:
+        """Each sample's likelihood, with its people's numbers among everyone and in the sample."""
+        first = 0
+        for likelihood in self.likelihoods:
+            who = np.arange(likelihood.histories.people)
+            yield likelihood, first + who, who
+            first += len(who)
+
+    def log_likelihoods(self, points: Floats, members: Bools) -> Floats:
+        """By (..., chain, person), at points shaped (..., chain, person, dimension).
+
+        A person who is not among a chain's `members`, (chain, person), counts for nothing there.
+        """
+        by_person = points.reshape(-1, self.people, self.size).swapaxes(0, 1)
+        tried = np.tile(members.T, by_person.shape[1] // len(members))
+        logs = [
+            likelihood.of_people(who, self.parameters(people, by_person[people]), tried[people])
+            for likelihood, people, who in self.parts()
+        ]
+        return (np.concatenate(logs) * tried).T.reshape(points.shape[:-1])
 
 
 def _dimensions(space: Space, regression: Regression) -> list[Dimension]:
@@ -105,36 +166,3 @@ def _dimensions(space: Space, regression: Regression) -> list[Dimension]:
             Dimension(parameter, column, 0 if is_interaction else SLOPE_SPREAD * space.spreads[parameter])
         )
     return sorted(dimensions, key=lambda each: not each.spread)
-
-
-class ChainLikelihood:
-    """The log probability of each move, for each chain's `members`, (chain, person). Other people count for nothing."""
-
-    def __init__(self, hierarchy: Hierarchy, members: Bools) -> None:
-        self._hierarchy, self._shape = hierarchy, members.shape
-        self._steps = max(len(sample.histories.scored) for sample in hierarchy.samples)
-        self.is_binary = hierarchy.samples[0].histories.games[0].n_actions == 2
-        self._parts = []
-        first = 0
-        for sample, blocks in zip(hierarchy.samples, hierarchy.regression.blocks, strict=True):
-            chains, who = np.nonzero(members[:, first : first + len(sample.people)])
-            if len(who):
-                likelihood = Likelihood(hierarchy.space, sample.histories, who, blocks, reused=True)
-                self._parts.append((chains, first + who, likelihood))
-            first += len(sample.people)
-
-    def of_moves(self, points: Floats) -> Floats:
-        """(chain, person, step)"""
-        logs = np.zeros((*self._shape, self._steps))
-        for chains, who, likelihood in self._parts:
-            chances = likelihood.probabilities(self._hierarchy.parameters(points[chains, who], who))
-            logs[chains, who, : len(chances)] = np.log(chances).T
-        return logs
-
-    def of_people(self, points: Floats) -> Floats:
-        """(chain, person)"""
-        logs = np.zeros(self._shape)
-        for chains, who, likelihood in self._parts:
-            chances = likelihood.probabilities(self._hierarchy.parameters(points[chains, who], who))
-            logs[chains, who] = np.log(chances).sum(axis=0)
-        return logs

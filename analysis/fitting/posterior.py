@@ -1,6 +1,6 @@
 """Running the sampler: until it has converged for the population that is reported, and briefly for each fold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from games.arrays import Bools, Floats
 R_HAT, EFFECTIVE_DRAWS, SD_R_HAT = 1.05, 100, 1.1
 MIN_EFFORT, MAX_EFFORT = 0.1, 100
 _FEWEST_SWEEPS = 6
-_PARAMETERS_A_SCHEDULE = 8
+# The brief chains of a model with more parameters than this are longer in proportion.
+_PARAMETERS_OF_BRIEF = 7
 # People's points are thinned to no more than this many draws a chain.
 _KEPT_POINTS = 400
 
@@ -31,7 +32,7 @@ class ChainLengths:
 
 # By whether the model is costly.
 FULL = {False: ChainLengths(4, 16, 80, 150, 800), True: ChainLengths(4, 12, 32, 60, 300)}
-BRIEF = {False: ChainLengths(4, 10, 16, 28, 28), True: ChainLengths(2, 8, 8, 8, 8)}
+BRIEF = {False: ChainLengths(3, 6, 10, 14, 14), True: ChainLengths(2, 6, 6, 8, 8)}
 
 
 @dataclass(frozen=True)
@@ -57,34 +58,71 @@ class Posterior:
     convergence: Convergence
 
 
-def sample_posterior(
-    hierarchy: Hierarchy, seed: int, effort: float = 1, in_full: bool = True, lengthens: bool = True
-) -> Posterior:
-    schedule = (FULL if in_full else BRIEF)[hierarchy.space.spec.model.costly]
-    sampler = _warmed_up(hierarchy, np.ones((schedule.chains, hierarchy.people), dtype=bool), schedule, seed, effort)
-    coefficients: list[Floats] = []
-    covariances: list[Floats] = []
-    points: list[Floats] = []
-    wanted, limit, thinning = _sweeps(schedule.draws, effort), _sweeps(schedule.most, effort), 1
+def sample_posterior(hierarchy: Hierarchy, seed: int, effort: float = 1, lengthens: bool = True) -> Posterior:
+    lengths = FULL[hierarchy.space.spec.model.costly]
+    chains = _Chains(hierarchy, np.ones((lengths.chains, hierarchy.people), dtype=bool), lengths, seed, effort)
+    wanted, limit = _sweeps(lengths.draws, effort), _sweeps(lengths.most, effort)
     while True:
-        while len(coefficients) < min(wanted, limit):
-            sampler.sweep()
-            if len(coefficients) % thinning == 0:
-                points.append(sampler.points.astype(np.float32))
-            if len(points) > _KEPT_POINTS:
-                points, thinning = points[::2], 2 * thinning
-            coefficients.append(sampler.coefficients.copy())
-            covariances.append(sampler.covariance)
-        drawn = np.stack(coefficients, axis=1), np.stack(covariances, axis=1)
-        convergence = diagnose(*drawn, effort)
+        chains.draw_until(min(wanted, limit))
+        convergence = diagnose(*chains.population(), effort)
         if convergence.converged or wanted >= limit or not lengthens:
-            break
+            return chains.posterior(slice(None), convergence)
         wanted = round(1.5 * wanted)
 
-    residuals = np.array(
-        [each - hierarchy.means(at) for each, at in zip(points, coefficients[::thinning], strict=True)]
-    )
-    return Posterior(*drawn, np.stack(points, axis=1), residuals.var(axis=(0, 1)), convergence)
+
+def sample_folds(
+    hierarchy: Hierarchy, members: Bools, seed: int, effort: float = 1, with_everyone: bool = False
+) -> tuple[Floats, Floats, Posterior | None]:
+    """One short chain for each row of `members`, (fold, person): its draws of the coefficients and the covariance.
+
+    Chains side by side share much of their cost, so a rough posterior given everyone can come with them.
+    """
+    lengths, folds = BRIEF[hierarchy.space.spec.model.costly], len(members)
+    everyone = np.ones((lengths.chains if with_everyone else 0, hierarchy.people), dtype=bool)
+    # Each parameter's sampling noise adds to the held-out loss, which would count against the largest models.
+    longer = max(1, hierarchy.space.size / _PARAMETERS_OF_BRIEF)
+    lengths = replace(lengths, warm_up=round(lengths.warm_up * longer), draws=round(lengths.draws * longer))
+    chains = _Chains(hierarchy, np.vstack([members, everyone]), lengths, seed, effort)
+    chains.draw_until(_sweeps(lengths.draws, effort))
+    coefficients, covariances = chains.population()
+    rough = None
+    if with_everyone:
+        rough = chains.posterior(slice(folds, None), diagnose(coefficients[folds:], covariances[folds:], effort))
+    return coefficients[:folds], covariances[:folds], rough
+
+
+class _Chains:
+    """A sampler that has warmed up, and its draws so far."""
+
+    def __init__(self, hierarchy: Hierarchy, members: Bools, lengths: ChainLengths, seed: int, effort: float) -> None:
+        self._hierarchy = hierarchy
+        self._sampler = Sampler(hierarchy, members, np.random.default_rng(seed))
+        self._sampler.search(max(2, round(lengths.search * effort)))
+        self._sampler.warm_up(_sweeps(lengths.warm_up, effort))
+        self._coefficients: list[Floats] = []
+        self._covariances: list[Floats] = []
+        self._points: list[Floats] = []
+        self._thinning = 1
+
+    def draw_until(self, draws: int) -> None:
+        while len(self._coefficients) < draws:
+            self._sampler.sweep()
+            if len(self._coefficients) % self._thinning == 0:
+                self._points.append(self._sampler.points.astype(np.float32))
+            if len(self._points) > _KEPT_POINTS:
+                self._points, self._thinning = self._points[::2], 2 * self._thinning
+            self._coefficients.append(self._sampler.coefficients.copy())
+            self._covariances.append(self._sampler.covariance)
+
+    def population(self) -> tuple[Floats, Floats]:
+        """The coefficients and the covariances, by (chain, draw)."""
+        return np.stack(self._coefficients, axis=1), np.stack(self._covariances, axis=1)
+
+    def posterior(self, chains: slice, convergence: Convergence) -> Posterior:
+        coefficients, covariances = (draws[chains] for draws in self.population())
+        points = np.stack([each[chains] for each in self._points], axis=1)
+        means = [self._hierarchy.means(own[:: self._thinning]).astype(np.float32) for own in coefficients]
+        return Posterior(coefficients, covariances, points, (points - means).var(axis=(0, 1), dtype=float), convergence)
 
 
 def diagnose(coefficients: Floats, covariances: Floats, effort: float = 1) -> Convergence:
@@ -99,27 +137,6 @@ def diagnose(coefficients: Floats, covariances: Floats, effort: float = 1) -> Co
         sd_r_hat = float(np.max(array_stats.rhat(by_variance))) if len(by_variance) else 1.0
     converged = r_hat < R_HAT and effective >= EFFECTIVE_DRAWS * max(effort, 1) and sd_r_hat < SD_R_HAT
     return Convergence(by_coefficient[0].size, r_hat, effective, sd_r_hat, converged)
-
-
-def sample_folds(hierarchy: Hierarchy, members: Bools, seed: int, effort: float = 1) -> tuple[Floats, Floats]:
-    """One short chain for each row of `members`, (fold, person): its draws of the coefficients and the covariance."""
-    schedule = BRIEF[hierarchy.space.spec.model.costly]
-    sampler = _warmed_up(hierarchy, members, schedule, seed, effort)
-    coefficients, covariances = [], []
-    # Each parameter's sampling noise adds to the held-out loss, which would count against the largest models.
-    draws = schedule.draws * max(1, hierarchy.space.size // _PARAMETERS_A_SCHEDULE)
-    for _ in range(_sweeps(draws, effort)):
-        sampler.sweep()
-        coefficients.append(sampler.coefficients.copy())
-        covariances.append(sampler.covariance)
-    return np.stack(coefficients, axis=1), np.stack(covariances, axis=1)
-
-
-def _warmed_up(hierarchy: Hierarchy, members: Bools, schedule: ChainLengths, seed: int, effort: float) -> Sampler:
-    sampler = Sampler(hierarchy, members, np.random.default_rng(seed))
-    sampler.search(max(2, round(schedule.search * effort)))
-    sampler.warm_up(_sweeps(schedule.warm_up, effort))
-    return sampler
 
 
 def _sweeps(usual: int, effort: float) -> int:

@@ -1,14 +1,18 @@
 """Where the sampler's Metropolis-Hastings proposals come from. They affect how fast it mixes, and never its target."""
 
+import math
+
 import numpy as np
 
-from analysis.fitting.hierarchy import ChainLikelihood
+from analysis.fitting.hierarchy import Hierarchy
+from analysis.fitting.likelihood import parts_of
 from games.arrays import Bools, Floats
 
 TARGET_ACCEPTANCE = 0.4
 # Finite differences, in a typical person's standard errors. A noisy model's likelihood moves in small jumps.
 DIFFERENCE, NOISY_DIFFERENCE = 0.02, 0.5
 _EXTRA_DF = 3
+_MANY_MATRICES = 64
 # Each step is jittered and then cut at 1, so the longest makes most proposals independent draws.
 _SHORTEST_STEP, _LONGEST_STEP = 0.02, 1.5
 
@@ -24,7 +28,16 @@ def dot(left: Floats, right: Floats) -> Floats:
 
 def inverse_root(precision: Floats) -> Floats:
     """R such that R R' is the inverse of each precision matrix."""
-    return np.linalg.inv(np.linalg.cholesky(precision)).mT
+    lower = np.linalg.cholesky(precision)
+    if math.prod(lower.shape[:-2]) < _MANY_MATRICES:
+        return np.linalg.inv(lower).mT
+    # Forward substitution in all the matrices at once. NumPy would call LAPACK for each.
+    lower = np.ascontiguousarray(lower.T)  # (column, row, ...)
+    inverse = np.zeros_like(lower)  # (row, column, ...)
+    for row in range(len(lower)):
+        inverse[row, row] = 1 / lower[row, row]
+        inverse[row, :row] = np.einsum("k...,kc...->c...", lower[:row, row], inverse[:row, :row]) * -inverse[row, row]
+    return np.ascontiguousarray(inverse.T)
 
 
 class QuadraticLikelihood:
@@ -33,41 +46,55 @@ class QuadraticLikelihood:
     def __init__(self, members: Bools, prior_precision: Floats, difference: float) -> None:
         size = len(prior_precision)
         self.information = np.zeros((*members.shape, size, size))
+        self.of_coefficients: Floats = np.zeros(0)  # Everyone's information about the coefficients, once learnt
         self._centre, self._gradient = np.zeros((2, *members.shape, size))
         self._members, self._prior_precision, self._difference = members, prior_precision, difference
         # Chains of the same people pool what they learn. No other chain hears of it.
-        self._same_people = (members[:, None] == members).all(axis=2)
+        same_people = (members[:, None] == members).all(axis=2)
+        self._pooling = same_people / same_people.sum(axis=1, keepdims=True)
 
-    def gradient(self, points: Floats) -> Floats:
-        return self._gradient - times(self.information, points - self._centre)
+    def gradient(self, points: Floats, dimensions: slice = slice(None)) -> Floats:
+        return self._gradient[..., dimensions] - times(self.information[..., dimensions, :], points - self._centre)
 
-    def learn(self, likelihood: ChainLikelihood, points: Floats, weight: float, rng: np.random.Generator) -> None:
-        """Blend in what the likelihood is like at `points`."""
-        here = likelihood.of_moves(points)
-        scores = self._scores(likelihood, points, here, rng)
-        # Between two acts, a move's Fisher information is its squared score times its odds.
-        odds = 1 / np.maximum(np.expm1(-here), 1e-9)
-        weights = odds if likelihood.is_binary else np.maximum(odds, 1)
-        information = (scores * weights[:, :, None]) @ scores.mT
-        for mean, new in (
-            (self.information, information),
-            (self._centre, points),
-            (self._gradient, scores.sum(axis=3)),
-        ):
-            for chain, pooled in enumerate(self._same_people):
-                mean[chain] += weight * (new[pooled].mean(axis=0) - mean[chain])
-
-    def _scores(self, likelihood: ChainLikelihood, points: Floats, here: Floats, rng: np.random.Generator) -> Floats:
-        """The gradient of each move's log probability, by finite differences: (chain, person, dimension, step)."""
+    def learn(self, hierarchy: Hierarchy, points: Floats, weight: float, rng: np.random.Generator) -> None:
+        """Blend in what the likelihood is like at `points`, by finite differences along its typical axes."""
         typical = self.information.sum(axis=1) / self._members.sum(axis=1)[:, None, None]
         precisions, axes = np.linalg.eigh(typical + np.diag(self._prior_precision))
         directions = (self._difference * axes / np.sqrt(precisions)[:, None]).mT  # (chain, direction, dimension)
-        differences = []
-        for direction in directions.swapaxes(0, 1):
-            # Random signs cancel the bias of a one-sided difference.
-            signs = rng.choice([-1.0, 1.0], (*self._members.shape, 1))
-            differences.append(signs * (likelihood.of_moves(points + signs * direction[:, None]) - here))
-        return np.linalg.inv(directions)[:, None] @ np.stack(differences, axis=2)
+        # Random signs cancel the bias of a one-sided difference.
+        signs = rng.choice([-1.0, 1.0], (len(self._prior_precision), *self._members.shape, 1))
+        tries = np.concatenate([points[None], points + signs * directions.swapaxes(0, 1)[:, :, None]])
+        gradient, information = _differences(hierarchy, tries, self._members)
+        to_dimensions = np.linalg.inv(directions)[:, None] * signs.transpose(1, 2, 3, 0)
+        to_dimensions *= self._members[..., None, None]
+        for mean, new in (
+            (self.information, to_dimensions @ information @ to_dimensions.mT),
+            (self._centre, points),
+            (self._gradient, times(to_dimensions, gradient)),
+        ):
+            mean += weight * (np.tensordot(self._pooling, new, axes=1) - mean)
+        self.of_coefficients = hierarchy.information_sum(self.information)
+
+
+def _differences(hierarchy: Hierarchy, tries: Floats, members: Bools) -> tuple[Floats, Floats]:
+    """The gradient and the information, (chain, person, ...), in steps from the first try to each other one."""
+    count, chains, everyone, size = tries.shape
+    by_person = tries.transpose(2, 1, 0, 3).reshape(everyone, chains * count, size)
+    tried = members.T.repeat(count, axis=1)
+    gradient, information = np.empty((everyone, chains, size)), np.empty((everyone, chains, size, size))
+    for likelihood, people, who in hierarchy.parts():
+        histories = likelihood.histories
+        for part in parts_of(len(who), chains * count, len(histories.scored)):
+            own = people[part]
+            chances = likelihood.probabilities(part, hierarchy.parameters(own, by_person[own]), tried[own])
+            chances = chances.transpose(1, 2, 0).reshape(len(own), chains, count, -1)
+            here = chances[:, :, :1]
+            scores = np.log(np.divide(chances[:, :, 1:], here, order="C"))  # (person, chain, direction, step)
+            # Between two acts, a move's Fisher information is its squared score times its odds.
+            odds = here / np.maximum(1 - here, 1e-9)
+            weights = odds if histories.games[0].n_actions == 2 else np.maximum(odds, 1)
+            gradient[own], information[own] = scores.sum(axis=3), (scores * weights) @ scores.mT
+    return gradient.swapaxes(0, 1), information.swapaxes(0, 1)
 
 
 class CrankNicolson:

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from analysis.fitting.given import MOVE
+from analysis.fitting.likelihood import SMALLEST_PROBABILITY
 from analysis.fitting.prediction import Predictions
-from analysis.fitting.space import SMALLEST_PROBABILITY, Space
+from analysis.fitting.space import Space
 from analysis.fitting.stages import Work
 from analysis.histories import Sample
 from analysis.reporting import Report, Result

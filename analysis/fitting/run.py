@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,23 +15,23 @@ from analysis.fitting import arms, results, stages, summaries
 from analysis.fitting.agents import Contestants
 from analysis.fitting.boosting import BOOSTING, boosted_chances, completeness
 from analysis.fitting.candidates import Models, as_published, candidates, named, one_hidden_match, without_boosting
-from analysis.fitting.comparison import BEST, WORSE, compare
+from analysis.fitting.comparison import compare
 from analysis.fitting.folds import given_folds, random_folds
 from analysis.fitting.formulas import Formula, Variables, parse_formulas, variables_of, with_named_personal
 from analysis.fitting.given import MOVE, given_predictions
 from analysis.fitting.posterior import MAX_EFFORT, MIN_EFFORT
 from analysis.fitting.regression import regression_of
 from analysis.fitting.results import Fit, stacked
+from analysis.fitting.schedule import Jobs, by_rank
 from analysis.fitting.space import Space
 from analysis.fitting.stages import Work
 from analysis.histories import Sample, games_in, samples_of
 from analysis.importing import Data, Source, checked, read_folds, read_people
-from analysis.jobs import Progress, run_jobs
+from analysis.jobs import Progress
 from analysis.scoring import resolve_score, scored_moves
 from games.errors import InputError
 
 Folds: TypeAlias = pd.Series | Mapping[str, object] | Source | None
-Stage = Callable[[Work], Any]
 
 # Below this many choices times parameters, starting other processes costs more than it saves.
 _LONG_JOB = 20_000
@@ -91,7 +91,11 @@ def fit(
     models, boosts = without_boosting(models)
     spaces = with_named_personal(candidates(models, games, level, one_match=one_hidden_match(samples)), formulas)
     variables = variables_of(trace, scored, formulas, None if people is None else read_people(people))
-    fitted = {label: work_for(space, samples, variables, formulas, seed, effort) for label, space in spaces.items()}
+    by_name = named(models)
+    fitted = {
+        label: replace(work_for(space, samples, variables, formulas, seed, effort), in_full=label in by_name)
+        for label, space in spaces.items()
+    }
     unfitted = {
         label: work_for(space, samples, variables, (), seed, effort)
         for label, space in as_published(games, level).items()
@@ -105,10 +109,10 @@ def fit(
         given[BOOSTING] = boosted_chances(samples, seed)
 
     is_long = scored.sum() * sum(space.size for space in spaces.values()) >= _LONG_JOB
-    jobs = _Jobs(
-        3 * len(fitted) + len(unfitted), progress, workers or (None if is_long else 1), ray_address, checkpoint
-    )
-    predicted, published = jobs.run([(stages.held_out, fitted), (stages.held_out, unfitted)], is_last=False)
+    total = 2 * len(fitted) + len(unfitted) + len(by_name) + 1
+    jobs = Jobs(total, progress, workers or (None if is_long else 1), ray_address, checkpoint)
+    [first_runs] = jobs.run([(stages.held_out, fitted)], is_last=False)
+    predicted = {label: each.predictions for label, each in first_runs.items()}
     scores = {label: results.held_out_table(work.samples, predicted[label]) for label, work in fitted.items()}
     scores |= {name: results.held_out_table(samples, results.as_predictions(samples, p)) for name, p in given.items()}
     held_out = stacked(scores)
@@ -120,18 +124,13 @@ def fit(
         comparison["completeness"] = completeness(comparison["log_loss"], losses["random"], losses[BOOSTING])
     by_level = {str(name): compare(rows, evidence) for name, rows in players.groupby("level", sort=False)}
 
-    # Chains run until they converge where their result is wanted. The ranking does not depend on them.
-    ranked = [label for label in comparison["model"] if label in fitted]
-    best_at_a_level = [label for table in by_level.values() for label in table["model"][table["verdict"] == BEST]]
-    wanted = {*named(models), ranked[0], *(label for label in best_at_a_level if label not in ranked)}
-    # A model that the data rule out is often slow to converge, and is worth the wait only as the best one named.
-    ruled_out = set(comparison["model"][comparison["verdict"] == WORSE]) - set(best_at_a_level)
-    ruled_out -= {ranked[0], next((label for label in ranked if label in named(models)), None)}
-    fitted = {
-        label: replace(work, in_full=label in wanted, lengthens=label not in ruled_out)
-        for label, work in fitted.items()
-    }
-    estimates, individuals = jobs.run([(stages.estimates, fitted), (stages.individuals, fitted)], is_last=True)
+    fitted = by_rank(fitted, by_name, comparison, by_level.values())
+    rough = {label: each.rough for label, each in first_runs.items() if each.rough and not fitted[label].in_full}
+    unestimated = {label: work for label, work in fitted.items() if label not in rough}
+    sampled, individuals, published = jobs.run(
+        [(stages.estimates, unestimated), (stages.individuals, fitted), (stages.held_out, unfitted)], is_last=True
+    )
+    estimates = {label: rough.get(label) or sampled[label] for label in fitted}
 
     def summarised(table: Callable[..., pd.DataFrame]) -> dict[str, pd.DataFrame]:
         return {label: table(work.space, work.regression, estimates[label].draws) for label, work in fitted.items()}
@@ -161,13 +160,18 @@ def fit(
         parameter_effects=stacked(summarised(summaries.effect_table), summaries.EFFECT_COLUMNS),
         posteriors=stacked({label: each.people for label, each in estimates.items()}, summaries.PERSON_COLUMNS),
         convergence=pd.DataFrame(
-            {"model": label, **asdict(each.convergence), "in_full": label in wanted}
+            {"model": label, **asdict(each.convergence), "in_full": fitted[label].in_full}
             for label, each in estimates.items()
         ),
         inner=stacked({label: results.with_moves(trace, each.inner) for label, each in estimates.items()}, MOVE),
         individuals=stacked(individuals),
         unfitted=results.losses(
-            stacked({label: results.held_out_table(work.samples, published[label]) for label, work in unfitted.items()})
+            stacked(
+                {
+                    label: results.held_out_table(work.samples, published[label].predictions)
+                    for label, work in unfitted.items()
+                }
+            )
         ),
         populations={
             label: arms.population_of(trace, work, estimates[label], observed) for label, work in fitted.items()
@@ -176,39 +180,6 @@ def fit(
         notes=data.notes,
         agents=list(agents.specs) if agents else [],
     )
-
-
-class _Jobs:
-    """Runs a fit's stages in batches, under one count of progress."""
-
-    def __init__(
-        self, total: int, progress: Progress | None, workers: int | None, address: str | None, checkpoint: Path | None
-    ) -> None:
-        self._total, self._done, self._progress = total, 0, progress
-        self._where: dict[str, Any] = {"workers": workers, "ray_address": address, "checkpoint": checkpoint}
-
-    def run(self, batch: Sequence[tuple[Stage, Mapping[str, Work]]], is_last: bool) -> list[dict[str, Any]]:
-        """For each stage of the batch, its results by model."""
-        tasks = {(n, label): (stage, work) for n, (stage, works) in enumerate(batch) for label, work in works.items()}
-        # The longest first, so that no worker is left with one of them at the end.
-        order = sorted(tasks, key=lambda key: _cost(tasks[key][1]), reverse=True)
-        outputs = run_jobs(_run, [tasks[key] for key in order], progress=self._report, keep=not is_last, **self._where)
-        done = dict(zip(order, outputs, strict=True))
-        self._done += len(tasks)
-        return [{label: done[n, label] for label in works} for n, (_, works) in enumerate(batch)]
-
-    def _report(self, done: int, _: int) -> None:
-        if self._progress:
-            self._progress(self._done + done, self._total)
-
-
-def _cost(work: Work) -> tuple[bool, bool, int]:
-    return work.in_full and work.space.size > 0, work.space.spec.model.costly, work.space.size
-
-
-def _run(task: tuple[Stage, Work]) -> Any:
-    stage, work = task
-    return stage(work)
 
 
 def check_effort(effort: float) -> None:

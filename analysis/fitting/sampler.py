@@ -4,9 +4,11 @@ Centred and non-centred updates are interwoven (Yu & Meng 2011): the first mix w
 and the second where they say little. A chain's path depends on the choices of its own `members` alone.
 """
 
+from functools import partial
+
 import numpy as np
 
-from analysis.fitting.hierarchy import CLUSTER_SD_SCALE, PERSON_SD_SCALE, ChainLikelihood, Hierarchy
+from analysis.fitting.hierarchy import CLUSTER_SD_SCALE, PERSON_SD_SCALE, Hierarchy
 from analysis.fitting.proposals import (
     DIFFERENCE,
     NOISY_DIFFERENCE,
@@ -17,7 +19,7 @@ from analysis.fitting.proposals import (
     times,
 )
 from analysis.fitting.random_effects import RandomEffects
-from games.arrays import Bools, Floats, Ints
+from games.arrays import Bools, Floats
 
 # Chains start this many prior SDs apart, so that R-hat can tell whether they have met.
 _START_SPREAD = 0.15
@@ -26,6 +28,9 @@ _TRIES = 6
 # Those draws are this much wider than the population. People start further apart still, since an SD shrinks more
 # readily than it grows.
 _WIDENING, _FIRST_WIDENING = 1.3, 2.7
+# Shared parameters start with this many steps of Fisher scoring. More would lead to the joint mode, which can lie far
+# from the bulk of the posterior.
+_UPHILL_STEPS = 3
 # The warm-up approximates the likelihood at most this many times, and in at most every other sweep.
 _APPROXIMATIONS = 16
 # The rate at which proposals' steps adapt at first.
@@ -36,7 +41,7 @@ class Sampler:
     def __init__(self, hierarchy: Hierarchy, members: Bools, rng: np.random.Generator) -> None:
         chains = len(members)
         self._hierarchy, self._rng = hierarchy, rng
-        self._likelihood = ChainLikelihood(hierarchy, members)
+        self._likelihood = partial(hierarchy.log_likelihoods, members=members)
         self._personal = slice(hierarchy.personal)
         self._prior_precision = hierarchy.prior_sd**-2
 
@@ -47,7 +52,7 @@ class Sampler:
         self.clusters = RandomEffects(chains, len(self._cluster_sizes), CLUSTER_SD_SCALE * hierarchy.spreads, rng)
         self.people.rescale(np.full((chains, hierarchy.personal), _FIRST_WIDENING))
         self.points: Floats = hierarchy.means(self.coefficients)
-        self._log_likelihood: Floats = self._likelihood.of_people(self.points)
+        self._log_likelihood: Floats = self._likelihood(self.points)
 
         units = np.pad(hierarchy.spreads, (0, hierarchy.size - hierarchy.personal), constant_values=0.5)
         is_noisy = hierarchy.space.is_noisy(hierarchy.samples[0].histories)
@@ -69,14 +74,13 @@ class Sampler:
     def search(self, rounds: int) -> None:
         """Find a start. A person's likelihood can have several modes, between which local steps are slow to move."""
         hierarchy = self._hierarchy
-        for _ in range(rounds):
+        for number in range(rounds):
             if hierarchy.personal:
-                for _ in range(_TRIES):
-                    self._redraw_people()
+                self._redraw_people(_TRIES)
                 self._draw_centred()
             # Those steps leave the shared parameters where they are.
-            if hierarchy.size > hierarchy.personal:
-                self._quadratic.learn(self._likelihood, self.points, 1, self._rng)
+            if hierarchy.size > hierarchy.personal and number < _UPHILL_STEPS:
+                self._quadratic.learn(self._hierarchy, self.points, 1, self._rng)
                 self._move_coefficients(self._person_root(), uphill=True)
 
     def warm_up(self, sweeps: int) -> None:
@@ -87,7 +91,7 @@ class Sampler:
             if sweep % interval == 0:
                 averaged = 1 if sweep < sweeps / 2 else averaged + 1
                 weight = 1 if sweep == 0 else 1 / (averaged + 0.5)
-                self._quadratic.learn(self._likelihood, self.points, weight, self._rng)
+                self._quadratic.learn(self._hierarchy, self.points, weight, self._rng)
             self.sweep()
         self._adaptation = 0.0
 
@@ -100,7 +104,7 @@ class Sampler:
         self._move_scales()
         self._sweeps += 1
         if self._sweeps % 4 == 0:
-            self._redraw_people()
+            self._redraw_people(1)
         elif self._sweeps % 4 == 2 and self._hierarchy.is_clustered:
             self._move_clusters()
         self._draw_centred()
@@ -116,14 +120,12 @@ class Sampler:
         In the search for a start, the step is one of Fisher scoring, and is taken if it goes `uphill`.
         """
         hierarchy, personal, effects = self._hierarchy, self._personal, self.people.effects
-        information, scores = self._quadratic.information, self._quadratic.gradient(self.points)
-        # The share of a change in the mean that the person's effect takes back.
-        resistance = person_root @ person_root.mT @ information[..., personal, :]
-        scores = scores - times(resistance.mT, scores[..., personal] - effects @ self.people.precision)
-        marginal_information = information - information[..., personal] @ resistance
-        everything = np.arange(len(hierarchy.prior_sd))
-        gradient = self._score_sum(hierarchy.predictors, scores, everything) + self._prior_gradient()
-        precision = self._information_sum(hierarchy.predictors, marginal_information, everything)
+        scores = self._quadratic.gradient(self.points)
+        # With these, the information that is left once a person's effect adapts is J - coupling' coupling.
+        coupling = person_root.mT @ self._quadratic.information[..., personal, :]
+        own_scores = times(person_root.mT, scores[..., personal] - effects @ self.people.precision)
+        gradient = hierarchy.score_sum(scores - times(coupling.mT, own_scores)) + self._prior_gradient()
+        precision = self._quadratic.of_coefficients - hierarchy.squared_sum(coupling)
         root = inverse_root(precision + np.diag(self._prior_precision))
 
         if uphill:
@@ -131,9 +133,9 @@ class Sampler:
         else:
             change, log_hastings = self._coefficient_proposal.propose(gradient, root)
         shift = hierarchy.means(change)
-        taken_back = times(resistance, shift)
+        taken_back = times(person_root, times(coupling, shift))
         points = self._shifted(-taken_back) + shift
-        log_likelihood = self._likelihood.of_people(points)
+        log_likelihood = self._likelihood(points)
         gain = (log_likelihood - self._log_likelihood).sum(axis=1)
         gain += (self.people.log_density(effects - taken_back) - self.people.log_density(effects)).sum(axis=1)
         gain += dot(self._prior_gradient() - self._prior_precision * change / 2, change)
@@ -146,10 +148,10 @@ class Sampler:
     def _move_people(self, root: Floats) -> None:
         """Step 2: each person's effect, given all else."""
         effects = self.people.effects
-        gradient = self._quadratic.gradient(self.points)[..., self._personal] - effects @ self.people.precision
+        gradient = self._quadratic.gradient(self.points, self._personal) - effects @ self.people.precision
         change, log_hastings = self._person_proposal.propose(gradient, root)
         points = self._shifted(change)
-        log_likelihood = self._likelihood.of_people(points)
+        log_likelihood = self._likelihood(points)
         gain = log_likelihood - self._log_likelihood
         gain += self.people.log_density(effects + change) - self.people.log_density(effects)
         accepted = self._person_proposal.accepts(gain + log_hastings, self._adaptation)
@@ -160,29 +162,29 @@ class Sampler:
         """Step 3: the SDs between people, with everyone's standardised effect held."""
         personal, effects = self._personal, self.people.effects
         prior_precision = self.people.multiplier_precision
-        gradient = (self._quadratic.gradient(self.points)[..., personal] * effects).sum(axis=1) - prior_precision
+        gradient = (self._quadratic.gradient(self.points, personal) * effects).sum(axis=1) - prior_precision
         information = self._quadratic.information[..., personal, personal]
         precision = np.einsum("cnk,cnkl,cnl->ckl", effects, information, effects)
         root = inverse_root(precision + _diagonal(prior_precision))
 
         change, log_hastings = self._scale_proposal.propose(gradient, root)
         points = self._shifted(effects * change[:, None])
-        log_likelihood = self._likelihood.of_people(points)
+        log_likelihood = self._likelihood(points)
         gain = (log_likelihood - self._log_likelihood).sum(axis=1) - dot(prior_precision, (1 + change) ** 2 - 1) / 2
         accepted = self._scale_proposal.accepts(gain + log_hastings, self._adaptation)[:, None]
         self.people.rescale(1 + change * accepted)
         self._keep(accepted, points, log_likelihood)
 
-    def _redraw_people(self) -> None:
+    def _redraw_people(self, tries: int) -> None:
         """Step 4: each person's effect is proposed afresh from the population, somewhat widened."""
-        effects = _WIDENING * self.people.draw_from_prior()
-        points = self._shifted(effects - self.people.effects)
-        log_likelihood = self._likelihood.of_people(points)
-        prior_gain = self.people.log_density(effects) - self.people.log_density(self.people.effects)
-        log_ratio = log_likelihood - self._log_likelihood + (1 - _WIDENING**-2) * prior_gain
-        accepted = log_ratio > -self._rng.exponential(size=log_ratio.shape)
-        self.people.effects = np.where(accepted[..., None], effects, self.people.effects)
-        self._keep(accepted, points, log_likelihood)
+        proposed = [_WIDENING * self.people.draw_from_prior() for _ in range(tries)]
+        tried = np.array([self._shifted(effects - self.people.effects) for effects in proposed])
+        for effects, points, log_likelihood in zip(proposed, tried, self._likelihood(tried), strict=True):
+            prior_gain = self.people.log_density(effects) - self.people.log_density(self.people.effects)
+            log_ratio = log_likelihood - self._log_likelihood + (1 - _WIDENING**-2) * prior_gain
+            accepted = log_ratio > -self._rng.exponential(size=log_ratio.shape)
+            self.people.effects = np.where(accepted[..., None], effects, self.people.effects)
+            self._keep(accepted, points, log_likelihood)
 
     def _move_clusters(self) -> None:
         """Step 5: each cluster's effect, with its people's own held. The proposal keeps its prior invariant."""
@@ -190,7 +192,7 @@ class Sampler:
         steps = self._rng.uniform(0.1, 1, (*effects.shape[:2], 1))
         change = np.sqrt(1 - steps**2) * effects + steps * self.clusters.draw_from_prior() - effects
         points = self._shifted(change[:, cluster_of])
-        log_likelihood = self._likelihood.of_people(points)
+        log_likelihood = self._likelihood(points)
         gain = self._cluster_sums(log_likelihood - self._log_likelihood)
         accepted = gain > -self._rng.exponential(size=gain.shape)
         self.clusters.effects = effects + change * accepted[..., None]
@@ -199,10 +201,10 @@ class Sampler:
     def _draw_centred(self) -> None:
         """Step 6: with the points held, the rest is a linear mixed model, and each draw is exact."""
         hierarchy, precision = self._hierarchy, self.people.precision
-        chosen = np.flatnonzero(hierarchy.dimension_of < hierarchy.personal)
+        chosen = hierarchy.coefficients_of(hierarchy.personal)
         predictors, dimensions = hierarchy.predictor_of[chosen], hierarchy.dimension_of[chosen]
         residuals = self._residuals()
-        gradient = self._score_sum(hierarchy.predictors, residuals @ precision, chosen)
+        gradient = hierarchy.score_sum(residuals @ precision)
         cross_products = (hierarchy.predictors.T @ hierarchy.predictors)[predictors[:, None], predictors]
         information = precision[:, dimensions[:, None], dimensions] * cross_products
         if hierarchy.is_clustered:
@@ -210,9 +212,8 @@ class Sampler:
             sizes, size_of = np.unique(self._cluster_sizes, return_inverse=True)
             roots = inverse_root(sizes[:, None, None] * precision[:, None] + self.clusters.precision[:, None])
             absorbed = (precision[:, None] @ roots @ roots.mT @ precision[:, None])[:, size_of]
-            totals = self._cluster_sums(residuals)
-            gradient -= self._score_sum(self._cluster_predictors, times(absorbed, totals), chosen)
-            information -= self._information_sum(self._cluster_predictors, absorbed, chosen)
+            gradient -= hierarchy.score_sum(times(absorbed, self._cluster_sums(residuals)), self._cluster_predictors)
+            information -= hierarchy.information_sum(absorbed, self._cluster_predictors)
         gradient += self._prior_gradient()[:, chosen]
         root = inverse_root(information + np.diag(self._prior_precision[chosen]))
         self.coefficients[:, chosen] += self._draw_normal(gradient, root)
@@ -255,19 +256,6 @@ class Sampler:
     def _cluster_sums(self, values: Floats) -> Floats:
         starts = np.cumsum(self._cluster_sizes) - self._cluster_sizes
         return np.add.reduceat(values[:, self._by_cluster], starts, axis=1)
-
-    def _score_sum(self, predictors: Floats, scores: Floats, chosen: Ints) -> Floats:
-        """The gradient in the `chosen` coefficients, from each unit's gradient in its mean."""
-        return (predictors.T @ scores)[:, self._hierarchy.predictor_of[chosen], self._hierarchy.dimension_of[chosen]]
-
-    def _information_sum(self, predictors: Floats, information: Floats, chosen: Ints) -> Floats:
-        """The information about the `chosen` coefficients, from each unit's information about its mean."""
-        chains, units, size, _ = information.shape
-        width = predictors.shape[1]
-        products = (predictors[:, :, None] * predictors[:, None]).reshape(units, -1)
-        sums = (products.T @ information.reshape(chains, units, -1)).reshape(chains, width, width, size, size)
-        predictor, dimension = self._hierarchy.predictor_of[chosen], self._hierarchy.dimension_of[chosen]
-        return sums[:, predictor[:, None], predictor, dimension[:, None], dimension]
 
 
 def _diagonal(vectors: Floats) -> Floats:

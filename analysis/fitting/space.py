@@ -1,7 +1,6 @@
-"""The parameters that a fit estimates, and the likelihood as a function of them."""
+"""The parameters that a fit estimates."""
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,14 +14,9 @@ from model_bots.faults import own_faults
 from model_bots.noise import AveragedNoise
 from model_bots.parameters import Number
 from model_bots.population import Distribution, Population, Scale, values_of
-from model_bots.replay import Histories, Step, Values, inner_quantities, replay
+from model_bots.replay import Histories
 from model_bots.spec import Spec
 
-# A move that a model rules out is scored as if it had this probability, and the report counts such moves.
-SMALLEST_PROBABILITY = 1e-9
-BATCH_SEATS = 4096
-# The fixed cost of a step is about that of this many seats.
-_SEATS_A_STEP = 1000
 # Fitting starts from the defaults, but no nearer than this to the end of a range.
 _START_MARGIN = 0.2
 
@@ -107,63 +101,3 @@ class _Probe(AveragedNoise):
     def ranks(self, sources: int) -> Ints:
         self.used = True
         return super().ranks(sources)
-
-
-class Likelihood:
-    """Scores the people `who`, each at a point of their own. With `reused`, what they saw is worked out only once.
-
-    Where parameters change between a person's matches, `blocks` says which hold at each (step, person).
-    """
-
-    def __init__(
-        self, space: Space, histories: Histories, who: Ints, blocks: Ints | None = None, reused: bool = False
-    ) -> None:
-        self._space, self._histories, self._who = space, histories, who
-        self._parts = _batches(histories.lengths[who])
-        self._steps = [list(histories.steps(who[part])) for part in self._parts] if reused else None
-        self._scored = histories.scored[:, who]
-        self._blocks = blocks[:, who] if blocks is not None and blocks.any() else None
-
-    def probabilities(self, points: Floats) -> Floats:
-        """The probability of each scored move, and 1 for other steps: (step, seat).
-
-        `points` are (parameter, seat), or (parameter, block, seat).
-        """
-        observed = np.ones(self._scored.shape)
-        for number, part in enumerate(self._parts):
-            steps: Iterable[Step] = self._steps[number] if self._steps else self._histories.steps(self._who[part])
-            chances = replay(self._space.spec.model, self._values(points, part), steps)
-            played = slice(len(chances)), part
-            observed[played] = np.where(self._scored[played], np.maximum(chances, SMALLEST_PROBABILITY), 1)
-        return observed
-
-    def inner_quantities(self, points: Floats) -> dict[str, Floats]:
-        """What the model declares, before each step: (step, [action,] seat)."""
-        values = self._values(points, slice(None))
-        return inner_quantities(self._space.spec.model, values, self._histories.steps(self._who))
-
-    def _values(self, points: Floats, part: Ints | slice) -> Values:
-        """The parameters' values, or, where they change, a function that gives them at each step."""
-        points = points[..., part] if points.ndim == 3 else points[:, None, part]
-        if self._blocks is None:
-            return self._space.values(points[:, 0])
-        blocks, seats = self._blocks[:, part], np.arange(points.shape[2])
-        return lambda step: self._space.values(points[:, blocks[step], seats])
-
-
-def _batches(lengths: Ints) -> list[Ints | slice]:
-    """Seats to replay together. A batch runs for as long as its longest history, so much shorter ones go apart."""
-    order = np.argsort(-lengths, kind="stable")
-    batches: list[Ints | slice] = []
-    while len(order):
-        fewest_batches = math.ceil(len(order) / BATCH_SEATS)
-        size = math.ceil(len(order) / fewest_batches)
-        theirs = lengths[order[:size]]
-        # A cut before a seat spares it and the later ones their idle steps, but adds the fixed cost of a batch.
-        idle_steps = (theirs[0] - theirs) * np.arange(size, 0, -1)
-        saved = idle_steps - theirs * _SEATS_A_STEP
-        cut = saved.argmax() if saved.max() > 0 else size
-        seats, order = np.split(order, [cut])
-        consecutive = (np.diff(seats) == 1).all()
-        batches.append(slice(seats[0], seats[-1] + 1) if consecutive else seats)
-    return batches

@@ -9,14 +9,16 @@ import pandas as pd
 from analysis.fitting.hierarchy import Hierarchy
 from analysis.fitting.individuals import fit_individuals, informed
 from analysis.fitting.inner import inner_table
-from analysis.fitting.posterior import Convergence, sample_folds, sample_posterior
+from analysis.fitting.likelihood import Likelihood, likelihood_of
+from analysis.fitting.posterior import Convergence, Posterior, sample_folds, sample_posterior
 from analysis.fitting.prediction import Predictions, predict
 from analysis.fitting.regression import Regression
-from analysis.fitting.space import Likelihood, Space
+from analysis.fitting.space import Space
 from analysis.fitting.summaries import Draws, people_table
 from analysis.histories import Sample
-from games.arrays import Floats, Ints
-from model_bots.population import Distribution, values_of
+from games.arrays import Ints
+from model_bots.population import values_of
+from model_bots.replay import Histories
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,11 @@ class Work:
     def people(self) -> pd.DataFrame:
         return pd.concat([sample.people for sample in self.samples], ignore_index=True)
 
-    def by_sample(self) -> Iterator[tuple[Sample, Ints, Ints]]:
-        """Each sample, its people's numbers, and its blocks."""
+    def by_sample(self) -> Iterator[tuple[Sample, Ints]]:
+        """Each sample, and its people's numbers."""
         first = 0
-        for sample, blocks in zip(self.samples, self.regression.blocks, strict=True):
-            yield sample, first + np.arange(len(sample.people)), blocks
+        for sample in self.samples:
+            yield sample, first + np.arange(len(sample.people))
             first += len(sample.people)
 
 
@@ -52,58 +54,67 @@ class Estimates:
     convergence: Convergence
 
 
-def held_out(work: Work) -> list[Predictions]:
-    """Predict each person from the people in the other folds, or, without any, from the first guess."""
+@dataclass(frozen=True)
+class HeldOut:
+    predictions: list[Predictions]  # For each sample
+    rough: Estimates | None
+
+
+def held_out(work: Work) -> HeldOut:
+    """Predict each person from the people in the other folds, or, without any, from the first guess.
+
+    A model that is not fitted `in_full` gets its rough estimates here.
+    """
     space, (fold_of, folds) = work.space, pd.factorize(work.people["fold"], sort=True)
     if not space.size or len(folds) == 1:
-        return [_from_first_guess(work, sample) for sample in work.samples]
+        return HeldOut([_from_first_guess(work, sample.histories) for sample in work.samples], None)
     hierarchy = Hierarchy(space, work.samples, work.regression)
-    coefficients, covariances = sample_folds(
-        hierarchy, fold_of != np.arange(len(folds))[:, None], work.seed, work.effort
-    )
+    members = fold_of != np.arange(len(folds))[:, None]
+    coefficients, covariances, rough = sample_folds(hierarchy, members, work.seed, work.effort, not work.in_full)
     tables = hierarchy.by_parameter(coefficients)
     between = [hierarchy.between_people(draws.mean(axis=0)) for draws in covariances]
 
     predictions = []
-    for sample, people, blocks in work.by_sample():
-        populations, shifts = [], []
+    for likelihood, (_, people) in zip(hierarchy.likelihoods, work.by_sample(), strict=True):
+        means, spreads = [], []
         for person, fold in zip(people, fold_of[people], strict=True):
             expected = work.regression.standardised[person] @ tables[fold]  # (draw, block, parameter)
-            means = expected.mean(axis=0)
+            means.append(expected.mean(axis=0))
             # Doubt about the mean widens the prediction, as for an arm that the other folds hardly have.
-            covariance = between[fold] + np.diag(expected[:, 0].var(axis=0) * space.personal)
-            populations.append(Distribution(people=0, mean=means[0].tolist(), covariance=covariance.tolist()))
-            shifts.append(means - means[0])
-        by_block = np.transpose(shifts) if blocks.any() else None
-        predictions.append(predict(space, sample.histories, populations, work.seed, work.effort, blocks, by_block))
-    return predictions
+            spreads.append(between[fold] + np.diag(expected[:, 0].var(axis=0)))
+        predictions.append(predict(likelihood, np.transpose(means), np.array(spreads), work.seed, work.effort))
+    return HeldOut(predictions, None if rough is None else _estimates_from(work, hierarchy, rough))
 
 
-def _from_first_guess(work: Work, sample: Sample) -> Predictions:
-    guesses = [work.space.first_guess(sample.histories.level)] * len(sample.people)
-    return predict(work.space, sample.histories, guesses, work.seed, work.effort)
+def _from_first_guess(work: Work, histories: Histories) -> Predictions:
+    space = work.space
+    means = np.tile(space.centre(histories.level)[:, None, None], histories.people)
+    covariances = np.tile(np.diag(np.square(space.spreads)), (histories.people, 1, 1))
+    return predict(Likelihood(space, histories), means, covariances, work.seed, work.effort)
 
 
 def estimates(work: Work) -> Estimates:
     """The posterior given everyone, and the inner quantities at each person's posterior mean."""
     space = work.space
     if not space.size:
-        inner = [_inner(space, sample, None, np.empty((0, len(sample.people)))) for sample in work.samples]
+        inner = [
+            inner_table(each, Likelihood(space, each.histories).inner_quantities(np.empty((0, 1, len(each.people)))))
+            for each in work.samples
+        ]
         return Estimates(Draws.of_nothing(work.regression), pd.DataFrame(), pd.concat(inner), Convergence.of_nothing())
     hierarchy = Hierarchy(space, work.samples, work.regression)
-    posterior = sample_posterior(hierarchy, work.seed, work.effort, work.in_full, work.lengthens)
+    return _estimates_from(work, hierarchy, sample_posterior(hierarchy, work.seed, work.effort, work.lengthens))
+
+
+def _estimates_from(work: Work, hierarchy: Hierarchy, posterior: Posterior) -> Estimates:
     means = posterior.points.mean(axis=(0, 1), dtype=float)
     said, inner = [], []
-    for sample, people, blocks in work.by_sample():
-        said.append(informed(space, sample.histories, means[people][:, hierarchy.own_dimensions].T))
-        inner.append(_inner(space, sample, blocks, hierarchy.parameters(means[people], people)))
+    for likelihood, (sample, people) in zip(hierarchy.likelihoods, work.by_sample(), strict=True):
+        said.append(informed(likelihood, means[people][:, hierarchy.own_dimensions].T))
+        parameters = hierarchy.parameters(people, means[people, None])[..., 0]
+        inner.append(inner_table(sample, likelihood.inner_quantities(parameters)))
     persons = people_table(hierarchy, posterior, work.people, np.hstack(said))
     return Estimates(Draws.of(hierarchy, posterior), persons, pd.concat(inner), posterior.convergence)
-
-
-def _inner(space: Space, sample: Sample, blocks: Ints | None, points: Floats) -> pd.DataFrame:
-    likelihood = Likelihood(space, sample.histories, np.arange(len(sample.people)), blocks)
-    return inner_table(sample, likelihood.inner_quantities(points))
 
 
 def individuals(work: Work) -> pd.DataFrame:
@@ -111,8 +122,9 @@ def individuals(work: Work) -> pd.DataFrame:
     names = np.array(work.space.names, dtype=str)
     tables = []
     for sample in work.samples:
-        fits = fit_individuals(work.space, sample.histories, work.seed)
-        said = informed(work.space, sample.histories, fits.points) if len(names) else fits.on_bound
+        likelihood = likelihood_of(work.space, sample.histories)
+        fits = fit_individuals(likelihood, work.seed)
+        said = informed(likelihood, fits.points) if len(names) else fits.on_bound
         table = sample.people[["participant", "level", "condition", "choices"]].assign(
             free_parameters=len(names),
             log_likelihood=fits.log_likelihoods,

@@ -73,7 +73,9 @@ def _play(study: SimulatedStudy, truth: Population) -> tuple[pd.DataFrame, pd.Se
 
 
 def _ranking(works: Mapping[str, Work]) -> pd.DataFrame:
-    held_out = stacked({label: held_out_table(work.samples, stages.held_out(work)) for label, work in works.items()})
+    held_out = stacked(
+        {label: held_out_table(work.samples, stages.held_out(work).predictions) for label, work in works.items()}
+    )
     people = next(iter(works.values())).people
     evidence = evidence_of(people, held_out)
     ranking = compare(people, evidence).set_index("model").loc[list(works), ["log_loss", "verdict"]]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.behaviour.rounds import Rounds
-from analysis.fitting.space import SMALLEST_PROBABILITY
+from analysis.fitting.likelihood import SMALLEST_PROBABILITY
 from exchangelab.agents.calls import Calls
 from exchangelab.agents.offline import AgentSeating, OfflineSeat
 from exchangelab.agents.questions import Telling

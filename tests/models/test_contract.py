@@ -175,6 +175,11 @@ def test_a_new_match_for_some_seats_leaves_the_others_alone(spec, game, level):
     model = spec.model(steps[0].briefing, spec.values)
     for step in steps[:6]:
         model.learn(step.seen)
+        # Later restarts on the same terms reuse this one's state, and take the parameters to be as they were.
+        if step is steps[2]:
+            model.next_match(step.briefing, np.array([False, True, True, False]))
+    new = spec.model(steps[0].briefing, spec.values)
+    assert all(np.array_equal(getattr(model, name), getattr(new, name)) for name in model.parameters())
     untouched, renewed = copy.deepcopy(model), copy.deepcopy(model)
     starting = np.array([True, False, True, False])
     model.next_match(steps[0].briefing, starting)

@@ -11,10 +11,10 @@ from analysis.fitting import fit, stages
 from analysis.fitting.candidates import default_models
 from analysis.fitting.comparison import clustered_mean, compare
 from analysis.fitting.folds import given_folds, random_folds
+from analysis.fitting.likelihood import Likelihood
 from analysis.fitting.prediction import predict
 from analysis.fitting.report import fit_report
 from analysis.fitting.selection import exceedance, select_models
-from analysis.fitting.space import Likelihood
 from analysis.histories import samples_of
 from analysis.pilot import pilot
 from analysis.scoring import exclusions, scored_moves
@@ -22,14 +22,14 @@ from games.catalogue import make_game
 from games.errors import InputError
 from games.levels import Level
 from games.trace import as_trace, joined
-from model_bots.population import Distribution
 from tests.analysis.fitting.simulated import QUICK, sample_of, space_of, varied, work_of
 
 
 def test_held_out_predictions_multiply_to_the_marginal_likelihood_by_quadrature():
     trace = varied("base_rate", [0.5], [4], groups=4, rounds=300, seed=3)
-    sample, population = sample_of(trace), Distribution(people=0, mean=[0.5], covariance=[[4.0]])
-    found = np.log(predict(space_of("base_rate"), sample.histories, [population] * 8, 0).p_observed).sum(axis=0)
+    sample = sample_of(trace)
+    likelihood = Likelihood(space_of("base_rate"), sample.histories)
+    found = np.log(predict(likelihood, np.full((1, 1, 8), 0.5), np.full((8, 1, 1), 4.0), 0).p_observed).sum(axis=0)
     kind = (trace["action"] == "C").groupby(trace["participant"], observed=True).sum()[sample.people["participant"]]
     grid = np.linspace(-12, 12, 20_001)[:, None]
     density = special.expit(grid) ** kind.to_numpy() * special.expit(-grid) ** (300 - kind.to_numpy())
@@ -159,7 +159,7 @@ def test_unequal_matches_score_the_same_together_as_alone():
 
     def scores(trace):
         work = work_of(trace, model)
-        [found] = stages.held_out(work)
+        [found] = stages.held_out(work).predictions
         return pd.Series(np.log(found.p_observed).sum(axis=0), work.people["participant"])
 
     together = scores(joined(traces))
@@ -269,6 +269,6 @@ def test_short_histories_are_not_replayed_for_as_long_as_the_longest():
             steps.append(self.n)
 
     counting = replace(space, spec=replace(space.spec, model=Counting))
-    logs = np.log(Likelihood(counting, histories, who).probabilities(np.zeros((1, len(who))))).sum(axis=0)
+    logs = Likelihood(counting, histories).of_people(who, np.zeros((1, len(who), 1)))[:, 0]
     np.testing.assert_allclose(logs, histories.lengths[who] * np.log(0.5))
     assert sum(steps) == histories.lengths[who].sum()

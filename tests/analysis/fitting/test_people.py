@@ -7,6 +7,7 @@ import statsmodels.api as sm
 
 from analysis.fitting import fit
 from analysis.fitting.individuals import fit_individuals
+from analysis.fitting.likelihood import Likelihood
 from analysis.pilot import pilot
 from games.trace import joined
 from tests.analysis.fitting.simulated import LOGISTIC, QUICK, logistic_design, sample_of, space_of
@@ -15,7 +16,7 @@ from tests.analysis.fitting.simulated import LOGISTIC, QUICK, logistic_design, s
 def test_each_persons_maximum_likelihood_agrees_with_statsmodels():
     trace = pilot("ipd", bots="memory_one(cc=.7,dd=.3)", groups=3, rounds=150, seed=1)
     sample, space = sample_of(trace), space_of(LOGISTIC)
-    fits = fit_individuals(space, sample.histories, 0)
+    fits = fit_individuals(Likelihood(space, sample.histories), 0)
     moves, columns = logistic_design(trace)
     for person, participant in enumerate(sample.people["participant"]):
         rows = (trace["participant"] == participant) & (trace["round"] > 1)

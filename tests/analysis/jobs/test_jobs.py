@@ -80,7 +80,7 @@ def test_results_come_in_order_and_do_not_depend_on_the_workers():
     assert [result[0] for result in two] == list(range(5))
     assert steps == [(done, 5) for done in range(6)]
     assert {result[2] for result in one} == {os.getpid()}
-    assert os.getpid() not in {result[2] for result in two}
+    assert len({result[2] for result in two} - {os.getpid()}) == 1
 
 
 def test_one_task_starts_no_pool_and_none_gives_nothing():
