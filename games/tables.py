@@ -3,7 +3,7 @@
 import codecs
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,7 @@ from games.outputs import output_file, output_folder, replacing
 if TYPE_CHECKING:
     import pandas as pd
 
-_CSV_ROWS = 100_000
+_CSV_ROWS = 5000
 _FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
 
 
@@ -56,9 +56,7 @@ def write_parts(parts: "Iterable[pd.DataFrame]", path: str | Path) -> None:
 
 
 def _write_csv(parts: "Iterable[pd.DataFrame]", path: Path) -> None:
-    import pyarrow as pa
     from pandas.api.types import is_bool
-    from pyarrow import csv
 
     all_ascii = True
 
@@ -69,22 +67,49 @@ def _write_csv(parts: "Iterable[pd.DataFrame]", path: Path) -> None:
         all_ascii = all_ascii and str(cell).isascii()
         return guard(cell) if isinstance(cell, str) else str(cell)
 
-    def cells(column: "pd.Series") -> Any:
-        if column.dtype.kind in "iuf":
-            return pa.array(column, from_pandas=True)
-        codes, distinct = column.factorize()
-        return pa.array([text(cell) for cell in distinct], pa.string()).take(pa.array(codes, mask=codes < 0))
-
     with path.open("wb") as file:
         for number, part in enumerate(parts):
             if number == 0:
                 names = [text(str(name)) for name in part.columns]
                 file.write(part.head(0).to_csv(index=False, header=names, lineterminator="\n").encode())
-            for start in range(0, len(part), _CSV_ROWS):
-                columns = [cells(column) for _, column in part.iloc[start : start + _CSV_ROWS].items()]
-                csv.write_csv(pa.table(columns, names=names), file, csv.WriteOptions(include_header=False))
+            file.writelines(_csv_rows(part, text))
     if not all_ascii:
         _mark_as_utf8(path)
+
+
+def _csv_rows(table: "pd.DataFrame", text: Callable[[object], str]) -> Iterator[Any]:
+    """The rows as blocks of bytes. Each distinct cell is formatted once, where Arrow's writer would format them all."""
+    import pyarrow as pa
+    from pyarrow.compute import binary_join_element_wise
+
+    def concatenated(*texts: Any) -> Any:
+        return binary_join_element_wise(*texts, "")
+
+    if table.empty:
+        return
+    # Each piece of a line has its distinct texts, with their comma or line end, and each row's place among them.
+    pieces: list[tuple[Any, Any]] = []
+    for number, (_, column) in enumerate(table.items(), start=1):
+        codes, distinct = column.factorize()
+        if column.dtype.kind in "iuf":
+            cells = pa.array(distinct).cast(pa.string())
+        else:
+            cells = pa.array([_quoted(text(cell)) for cell in distinct], pa.string())
+        codes += 1  # A missing value has the code -1, and is written as nothing.
+        cells = concatenated(pa.concat_arrays([pa.array([""]), cells]), "," if number < table.shape[1] else "\n")
+        if pieces and codes.min() == codes.max():
+            earlier_cells, earlier_codes = pieces.pop()
+            pieces.append((concatenated(earlier_cells, cells[codes[0]]), earlier_codes))
+        else:
+            pieces.append((cells, codes.astype("int32")))
+    for start in range(0, len(table), _CSV_ROWS):
+        lines = concatenated(*(cells.take(codes[start : start + _CSV_ROWS]) for cells, codes in pieces))
+        _, _, characters = lines.buffers()
+        yield characters[: lines.view(pa.binary()).total_values_length]
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
 
 
 def _mark_as_utf8(path: Path) -> None:

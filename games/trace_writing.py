@@ -56,9 +56,8 @@ def write_trace(record: Record) -> pd.DataFrame:
     columns |= {name: _column(name, values, np.asarray, rows) for name, values in record.by_move.items()}
     letters = record.terms[0].game.seats
     columns["seat"] = _column("seat", coded(letters), lambda codes: np.tile(codes, rows // size), rows)
-    rounds = np.arange(rows // size, dtype=np.int32) - np.repeat(lengths.cumsum() - lengths - 1, lengths).astype(
-        np.int32
-    )
+    rounds_before_table = (lengths.cumsum() - lengths).astype(np.int32)
+    rounds = np.arange(1, rows // size + 1, dtype=np.int32) - rounds_before_table.repeat(lengths)
     columns["round"] = rounds.repeat(size)
     for name in COLUMNS.keys() - columns.keys():
         columns[name] = _column(name, "" if name in TEXT_COLUMNS else np.nan, np.asarray, rows)
@@ -105,4 +104,5 @@ def _column(name: str, values: Any, spread: Any, rows: int) -> Any:
         codes = spread(texts.codes) if len(texts.categories) > 1 else np.zeros(rows, dtype=np.int8)
         return pd.Categorical.from_codes(codes, dtype=texts.dtype, validate=False)
     numbers = np.asarray(values, dtype=COLUMNS[name])
-    return spread(numbers) if numbers.ndim else np.full(rows, numbers)
+    distinct = np.unique(numbers)
+    return np.full(rows, distinct[0]) if len(distinct) == 1 else spread(numbers)
