@@ -10,6 +10,7 @@ from games.arrays import Ints
 from games.rules import ACTION_TYPE
 from games.view import View
 from model_bots.players import Bot, Players, SeatValues
+from model_bots.registry import BUILT_IN
 from model_bots.story import Start
 
 # `Model.take_state` tells indices from other state by their pattern, which a small batch could show by chance.
@@ -23,8 +24,8 @@ class PastMatch(NamedTuple):
 
 
 def catch_up(bots: Sequence[Bot], pasts: Sequence[Sequence[PastMatch]]) -> None:
-    """Teach new bots their pasts. They share a built-in spec, a level, a network and their acts; no match is empty."""
-    if len(bots) >= _SMALLEST_BATCH:
+    """Teach new bots their pasts. They share a spec, a level, a network and their acts; no match is empty."""
+    if len(bots) >= _SMALLEST_BATCH and bots[0].spec.model in BUILT_IN:
         return _learn_together(bots, pasts)
     for bot, past in zip(bots, pasts, strict=True):
         for start, actions, intended in past:

@@ -28,18 +28,17 @@ class Hosts:
         self.on_reply: Callable[[], Any] = lambda: None
         self._hosts: dict[str, dict[str, Host]] = {}
         self._last_wanted: dict[str, float] = {}
-        self._thread = ThreadPoolExecutor(_JOBS_AT_ONCE)
-        self._jobs: list[Future[None]] = []
+        self._threads = ThreadPoolExecutor(_JOBS_AT_ONCE)
         # A call stays here until its reply is on disk. A session that is read back meanwhile does not repeat it.
         self._calls: dict[tuple[str, Call], Future[Reply]] = {}
 
     @property
     def busy(self) -> bool:
-        return bool(self._calls) or not all(job.done() for job in self._jobs)
+        return bool(self._calls)
 
     def run(self, job: Callable[[], None]) -> None:
-        """The server's own long work on bots. Compiled models let go of the interpreter, so several can run at once."""
-        self._jobs = [*(earlier for earlier in self._jobs if not earlier.done()), self._thread.submit(job)]
+        """The server's own long work on bots. Several run at once, so that no session waits for another's."""
+        self._threads.submit(job)
 
     def keep_ready(self, setup: Setup, now: float) -> None:
         """Start the session's processes while its people are still in the lobby."""

@@ -1,6 +1,7 @@
 """Own models and agents in a session: their code runs elsewhere, and a stand-in moves when they do not."""
 
 import shutil
+import threading
 from pathlib import Path
 
 import psutil
@@ -9,8 +10,8 @@ import pytest
 from analysis.importing import checked
 from exchangelab.agents import host
 from exchangelab.live.monitor import overview
-from exchangelab.live.play import bots
 from games.errors import InputError
+from model_bots.players import Bot
 from model_bots.registry import all_models
 from tests.live.harness import eventually
 from tests.live.tabletop import Tabletop
@@ -132,10 +133,19 @@ def test_a_file_that_hangs_as_it_loads_stops_only_the_sessions_that_need_it(lab_
         lab_with(seats="human,stuck")
 
 
-@pytest.mark.parametrize("people", [4, 16])
-def test_bots_go_on_after_a_restart_as_they_would_have(people, monkeypatch):
-    monkeypatch.setattr(bots, "_FEW_ROUNDS", 20)
+def test_a_stand_in_learns_a_long_past_in_another_thread_and_then_moves_as_it_would_have(lab_with, monkeypatch):
+    lab = lab_with(seats="human,unruly(fault=exit,after=13)", bot="grim", rounds=14)
+    [tab] = lab.arrive()
+    learn, threads = Bot.learn, set()
+    monkeypatch.setattr(Bot, "learn", lambda *given: threads.add(threading.current_thread()) or learn(*given))
+    for number in range(14):
+        tab.choose(tab.person.layout.index(int(number == 2)))
+    assert moves(lab, "B")[-1] == ("timeout", "grim", "D")
+    assert threads and threading.current_thread() not in threads
 
+
+@pytest.mark.parametrize("people", [4, 16])
+def test_bots_go_on_after_a_restart_as_they_would_have(people):
     def played(restart):
         lab = Tabletop(seats="human,typical", rounds=7, matches=2, execution_noise=0.1, dropout="wait")
         tabs = lab.arrive(people)
@@ -143,7 +153,7 @@ def test_bots_go_on_after_a_restart_as_they_would_have(people, monkeypatch):
             if restart and step == 9:
                 lab.restart()
                 lab.wait(0)
-                assert len(lab.session.bots._progress) == people
+                assert len(lab.session.moving_bots._progress) == people
             for number, tab in enumerate(tabs):
                 tab.choose(step * number // 3 % 2)
         return lab.table()[["participant", "match", "round", "action", "intended"]]

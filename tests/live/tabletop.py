@@ -118,6 +118,13 @@ class Tabletop:
         if self.patient and self.lab.hosts.busy:
             eventually(lambda: self.lab.take_replies() or not self.lab.hosts.busy, 120)
             self.lab.tick()
+        eventually(self._bots_are_rebuilt)
+
+    def _bots_are_rebuilt(self):
+        if not (self.lab.is_loaded(self.code) and self.session.moving_bots.rebuilding):
+            return True
+        self.lab.tick()
+        return False
 
     def control(self, action, *arguments):
         with self.lab.open(CODE) as session:

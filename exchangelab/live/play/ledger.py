@@ -147,6 +147,10 @@ class Ledger:
         """Those of the player in this seat, in order."""
         return self.groups_at(group.pool, group.seats[seat].home, seat)
 
+    def rounds_played(self, group: Group, seat: int) -> int:
+        """By the player in this seat, over all matches."""
+        return sum(match.played for match in self.matches_of(group, seat))
+
     def groups_of(self, person: Person) -> list[Group]:
         return self.groups_at(person.pool, person.home, person.seat)
 

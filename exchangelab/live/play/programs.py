@@ -98,8 +98,8 @@ class Programs:
         return waiting
 
     def action(self, group: Group, seat: int) -> int | None:
-        """None if a stand-in must move."""
-        return self._move(group, seat).action
+        """None if a built-in bot must move."""
+        return self._move(group, seat).action if self.holds(group, seat) else None
 
     def take(self, call: Call, reply: Reply, now: float) -> None:
         group = self._session.groups[call.group]

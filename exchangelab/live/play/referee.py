@@ -32,20 +32,25 @@ def play_round(session: "Session", group: Group, now: float) -> tuple[Round, tup
     return closed, _payoffs(block.game, actions)
 
 
+def seats_for_built_in_bots(session: "Session", group: Group) -> list[int]:
+    """Those in which neither a person nor a hosted bot has moved."""
+    unchosen = [place for place, seat in enumerate(group.seats) if seat.choice is None]
+    return [place for place in unchosen if session.programs.action(group, place) is None]
+
+
 def _bots_move(session: "Session", group: Group, seat: int) -> tuple[int, bool]:
     """The action, and whether the seat's own bot failed to make it."""
-    if not session.programs.holds(group, seat):
-        return session.bots.move(session, group, seat, session.history)
     if (action := session.programs.action(group, seat)) is not None:
         return action, False
-    return session.bots.move(session, group, seat, session.history)[0], True
+    action, failed = session.moving_bots.move(group, seat)
+    return action, failed or session.programs.holds(group, seat)
 
 
 def _with_noise(session: "Session", group: Group, intended: tuple[int, ...]) -> tuple[int, ...]:
     block, places = session.block(group), range(len(group.seats))
     tables = [session.home_table(group, place) for place in places]
     keys = seat_keys(session.setup.seed, np.array(tables), np.array(places))
-    played = [sum(match.played for match in session.matches_of(group, place)) for place in places]
+    played = [session.rounds_played(group, place) for place in places]
     choices, counts = np.array(intended, dtype=ACTION_TYPE), np.array([len(acts) for acts in block.game.acts])
     return tuple(carried_out(choices, counts, block.design.execution_noise, keys, np.array(played)).tolist())
 

@@ -13,9 +13,10 @@ from exchangelab.live.play.group import Group, Round, Seat
 from exchangelab.live.play.layouts import arrangement_in_turn, layout_of
 from exchangelab.live.play.ledger import Ledger
 from exchangelab.live.play.lobby import Lobby
+from exchangelab.live.play.moving_bots import MovingBots
 from exchangelab.live.play.programs import Ask, Call, Programs, StoredReply
 from exchangelab.live.play.records import LEFT_LOBBY, PARTNER_LEFT, REPLACED, SURPLUS, Person, Pool, Setup
-from exchangelab.live.play.referee import play_round
+from exchangelab.live.play.referee import play_round, seats_for_built_in_bots
 from exchangelab.live.play.seating import Seating, find_seating, side
 from games.draws import derive_seed
 from games.levels import Level
@@ -51,6 +52,7 @@ class Session(Ledger):
         self.history = defaultdict(list, history)
         self.running = {number: group for number, group in self.groups.items() if group.running}
         self.bots = Bots(self.setup)
+        self.moving_bots = MovingBots(self, self.history, self.bots)
         self.programs = Programs(self, replies)
         self._schedules: dict[int, Schedule] = {}
         self.curves = Curves()
@@ -165,6 +167,7 @@ class Session(Ledger):
 
     def tick(self, now: float) -> None:
         """Do whatever has fallen due."""
+        self.moving_bots.take_rebuilt()
         if self.setup.paused:
             return
         if self.lobby:
@@ -173,10 +176,9 @@ class Session(Ledger):
             self._seat_people(now)
         for pool in [pool for pool in self._in_break.values() if now >= (pool.resumes or 0)]:
             self._next_match(pool, now)
-        due = [group for group in self.running.values() if group.due(now)]
-        self.changes.jobs += self.bots.rebuilds(self, due, self.history, stand_ins=True)
-        for group in due:
+        for group in [group for group in self.running.values() if group.due(now)]:
             self._advance(group, now)
+        self.changes.jobs += self.moving_bots.jobs()
 
     def hear(self, call: Call, reply: Reply, now: float) -> None:
         """From a hosted model or agent."""
@@ -190,7 +192,9 @@ class Session(Ledger):
         for group in self.running.values():
             group.open(self.design_of(group), now, self._pace(group), timed=False)
             self.programs.rearm(group, now)
-        self.changes.jobs += self.bots.rebuilds(self, self.running.values(), self.history)
+            without_people = [place for place, seat in enumerate(group.seats) if not seat.attended]
+            self.moving_bots.get_ready(group, [each for each in without_people if not self.programs.holds(group, each)])
+        self.changes.jobs += self.moving_bots.jobs()
         for pool in self._in_break.values():
             pool.resumes = now + self.design_of(pool).break_seconds
         self.lobby.skip_time(now)
@@ -218,7 +222,9 @@ class Session(Ledger):
     def _advance(self, group: Group, now: float) -> None:
         design = self.design_of(group)
         if not group.give_up(design, now):
-            if self.programs.awaited(group, now) or self.bots.awaited(self, group):
+            if self.programs.awaited(group, now):
+                return
+            if not self.moving_bots.get_ready(group, seats_for_built_in_bots(self, group)):
                 return
             closed, payoffs = play_round(self, group, now)
             group.close(closed, payoffs, design)
