@@ -62,9 +62,10 @@ class LanguageModel(Agent):
         def read(choice: Any, reply: Reply) -> Reply:
             if choice.message.refusal or choice.finish_reason == "content_filter":
                 return replace(reply, outcome=REFUSED, text=str(choice.message.refusal or reply.text))
-            action = action_in(reply.text, turn.buttons)
+            cut_off = choice.finish_reason == "length"
+            action = action_in(reply.text, turn.buttons, cut_off)
             if action is None:
-                detail = "The reply was cut off at max_tokens." if choice.finish_reason == "length" else ""
+                detail = "The reply was cut off at max_tokens." if cut_off else ""
                 return replace(reply, outcome=UNREADABLE, detail=detail)
             return replace(reply, action=action)
 
@@ -145,9 +146,10 @@ def _failure(status: int, detail: str) -> Reply:
     return Reply(outcome=RATE_LIMITED if status == 429 else ERROR, detail=f"HTTP {status}. {detail}")
 
 
-def action_in(text: str, buttons: Mapping[int, str]) -> int | None:
-    """The one button that lines of the text name and nothing else, by number, label or both, perhaps after a colon.
+def action_in(text: str, buttons: Mapping[int, str], cut_off: bool = False) -> int | None:
+    """The one button that lines of the text name and nothing else, by number, label or both.
 
+    A name after a colon is an answer only at the end of a finished reply, since "Points so far: 2" is none.
     A sentence is not searched for names: "not Circle" would be read as Circle.
     """
     actions = {}
@@ -156,13 +158,16 @@ def action_in(text: str, buttons: Mapping[int, str]) -> int | None:
             actions[_words(name)] = action
     actions |= {str(number): action for number, action in enumerate(buttons, 1)}
     actions.pop("", None)
-    named = set()
-    for line in text.rpartition("</think>")[2].splitlines():
-        for words in (_words(line), _words(line.rpartition(":")[2])):
-            if words in actions:
-                named.add(actions[words])
-                break
-    return named.pop() if len(named) == 1 else None
+    lines = [line for line in text.rpartition("</think>")[2].splitlines() if _words(line)]
+    named, answered = set(), False
+    for number, line in enumerate(lines, 1):
+        if (words := _words(line)) in actions:
+            named.add(actions[words])
+            answered = True
+        elif (words := _words(line.rpartition(":")[2])) in actions:
+            named.add(actions[words])
+            answered |= number == len(lines) and not cut_off
+    return named.pop() if answered and len(named) == 1 else None
 
 
 def _words(text: str) -> str:

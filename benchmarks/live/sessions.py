@@ -63,7 +63,8 @@ def seated(server: Server, code: str, game: str, people: int, played: int = 0, *
 
 async def keep_choosing(url: str, rounds: int, think: float = 0) -> list[float]:
     """Returns each wait: for the first screen, and then for each result."""
-    waits, since, chosen = [], time.perf_counter(), None
+    waits: list[float] = []
+    since, chosen = time.perf_counter(), None
     with suppress(ConnectionClosed):
         async with connect(url, ping_interval=None) as socket:
             while len(waits) <= rounds:
