@@ -54,10 +54,10 @@ class PayRule:
         blocks = [moves.rate(moves.payoff, paid & (moves.block % len(rates) == number)) for number in range(len(rates))]
         points, rounds = np.swapaxes(blocks, 0, 1)
 
-        whole = arm.design.endowment if arm and self.endowment is None else self.endowment
-        if whole is None or whole == "auto":
+        total = arm.design.endowment if arm and self.endowment is None else self.endowment
+        if total is None or total == "auto":
             endowment = rounds * (arm.round_endowment if arm else worst_loss(moves.games))
         else:
-            endowment = whole * np.nan_to_num(ratio(rounds, rounds.sum(axis=0)))
+            endowment = total * np.nan_to_num(ratio(rounds, rounds.sum(axis=0)))
         pay = self.fee_in(arm) + bonus(points + endowment, np.array(rates)[:, None])
         return Earnings(points.sum(axis=0), endowment.sum(axis=0), pay)

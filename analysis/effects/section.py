@@ -9,7 +9,7 @@ from analysis.effects.factors import words
 from analysis.effects.results import Effects, contrast_name
 from analysis.reporting import GREY, Report, legend, line_style, number, p_value, sentence, shortened
 from analysis.reporting.style import COLOURS, DASHES
-from analysis.reporting.words import MISSING
+from analysis.reporting.words import DASH
 from games.trace import FACTOR
 
 if TYPE_CHECKING:
@@ -116,7 +116,7 @@ def _readable_tests(rows: pd.DataFrame) -> pd.DataFrame:
 def _readable_contrasts(rows: pd.DataFrame) -> pd.DataFrame:
     def pair(first: str, second: str, link: str) -> list[str]:
         both = zip(rows[first], rows[second], strict=True)
-        return [MISSING if np.isnan(a) else f"{number(a)}{link}{number(b)}" for a, b in both]
+        return [DASH if np.isnan(a) else f"{number(a)}{link}{number(b)}" for a, b in both]
 
     shown: dict[str, object] = {
         "Effect": [sentence(words(effect)) for effect in rows["effect"]],

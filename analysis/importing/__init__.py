@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from analysis.importing import otree_exports
+from analysis.importing.actions import has_targets
 from analysis.importing.checks import check_rules, check_seats_kept, person_key, starts_of
 from analysis.importing.columns import key
 from analysis.importing.factors import implied_factors
@@ -16,14 +17,15 @@ from analysis.importing.files import MAX_BYTES, MAX_ROWS, Source, check_size, op
 from analysis.importing.joining import Part, join
 from analysis.importing.links import as_acts
 from analysis.importing.moves import find_roles, is_trace, read_moves
+from analysis.importing.numbering import count_from_one, number_rounds, with_practice_apart
 from analysis.importing.options import ROLES, Columns, ImportOptions, Payoffs
-from analysis.importing.pairing import count_from_one, number_rounds, pair_up, with_practice_apart
+from analysis.importing.pairing import pair_up
 from analysis.importing.people import check_covariate, read_folds, read_people
 from analysis.importing.sheet import Sheet
 from analysis.importing.terms import read_games
 from analysis.reporting.words import counted, listing
+from games.catalogue import GAMES
 from games.errors import InputError
-from games.ipd import IPD
 from games.levels import Level
 from games.trace import UNRECORDED
 
@@ -59,7 +61,8 @@ class Imported:
     def __repr__(self) -> str:
         moves = counted(len(self.trace), "move")
         players = counted(self.trace["participant"].nunique(), "player")
-        return "\n".join([f"{moves} by {players}, in {listing(self.games)}.", *self.notes])
+        titles = listing(GAMES[name].title for name in self.games)
+        return "\n".join([f"{moves} by {players}, in the {titles}.", *self.notes])
 
     def _repr_html_(self) -> str:
         lines = "".join(f"<p>{escape(line)}</p>" for line in repr(self).splitlines())
@@ -166,25 +169,26 @@ def check_table(table: pd.DataFrame, **options: Any) -> Imported:
 def _read_sheet(sheet: Sheet, options: ImportOptions) -> Part:
     if sheet.cells.empty:
         raise sheet.error("there are no rows below the column names.")
-    mapped, ours = options.columns, is_trace(sheet, options.columns)
+    mapped = options.columns
+    ours = is_trace(sheet, mapped)
     from_otree = not ours and otree_exports.is_export(sheet)
     if from_otree:
         mapped = otree_exports.as_long_table(sheet, mapped)
     roles = find_roles(sheet, mapped)
     moves = read_moves(sheet, roles, options)
-    dilemma = (moves["game"] == IPD).all()
-    if not ours and not dilemma:
+    exchange = has_targets(moves)
+    if exchange and not ours:
         moves = as_acts(sheet, moves, roles, options)
     read_games(sheet, moves, options, ours)
     if ours:
         check_seats_kept(sheet, moves)
     else:
         moves = number_rounds(sheet, with_practice_apart(sheet, moves), roles)
-        moves = pair_up(sheet, moves, roles) if dilemma else _in_their_groups(sheet, moves)
+        moves = _in_their_groups(sheet, moves) if exchange else pair_up(sheet, moves, roles)
     moves = check_rules(sheet, moves)
     practice = moves["practice"] & (moves["occupant"] != UNRECORDED)
     sheet.count(moves, practice, "practice moves, which are not scored")
-    return Part(sheet.name, moves, coded=ours or from_otree)
+    return Part(sheet.name, moves, has_session_codes=ours or from_otree)
 
 
 def _in_their_groups(sheet: Sheet, moves: pd.DataFrame) -> pd.DataFrame:

@@ -5,8 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from analysis.importing.columns import MISSING, choose, recode
-from analysis.importing.sheet import Sheet, normal, number_in
+from analysis.importing.cells import normal, number_in
+from analysis.importing.columns import MISSING_SPELLINGS, choose, recode
+from analysis.importing.sheet import Sheet
+from games.catalogue import GAMES, make_game
 from games.ipd import IPD
 from games.network import NETWORK
 from games.rules import JOINER, PASS
@@ -27,14 +29,22 @@ def game_played(moves: pd.DataFrame, roles: dict[str, str], cooperate: str) -> s
     return NETWORK if words & {"reward", "punish"} else IPD
 
 
+def has_targets(moves: pd.DataFrame) -> bool:
+    """Whether seats choose whom to address in any of the moves' games. Names of no game are refused elsewhere."""
+    names = set(map(normal, moves["game"].unique()))
+    return any(make_game(name).has_targets for name in names & GAMES.keys())
+
+
 def clear_missing(moves: pd.DataFrame, may_be_pass: bool) -> None:
     """`none` is a missing value in a dilemma, and a move in an exchange."""
-    missing = MISSING - {PASS} if may_be_pass else MISSING
+    missing = MISSING_SPELLINGS - {PASS} if may_be_pass else MISSING_SPELLINGS
     for role in MOVE_ROLES:
         moves[role] = recode(moves[role], lambda text: "" if text.lower() in missing else text)
     people = set(moves["participant"].cat.categories)
     for role in ("partner", "target", "intended_target"):
-        moves[role] = recode(moves[role], lambda text: "" if text.lower() in MISSING and text not in people else text)
+        moves[role] = recode(
+            moves[role], lambda text: "" if text.lower() in MISSING_SPELLINGS and text not in people else text
+        )
 
 
 def read_actions(sheet: Sheet, moves: pd.DataFrame, cooperate: str, exchange: bool) -> None:

@@ -13,7 +13,7 @@ import pandas as pd
 from games.arrays import Bools, Ints
 
 # How R, Stata, pandas and spreadsheets write a missing value.
-MISSING = frozenset({"", "na", "nan", "n/a", "#n/a", "null", "none", ".", "<na>"})
+MISSING_SPELLINGS = frozenset({"", "na", "nan", "n/a", "#n/a", "null", "none", ".", "<na>"})
 # Before the name of a column that has no role, until the trace is made, so that it can clash with no working column.
 COVARIATE = "covariate "
 _FEW_LABELS = 40
@@ -128,6 +128,13 @@ def any_within(keys: Ints, flags: Bools) -> Bools:
 def size_of(keys: Ints) -> Ints:
     """How many rows have each row's key."""
     return np.bincount(keys)[keys]
+
+
+def other_of_pair(keys: Ints) -> Ints:
+    """The position of the other row with each row's key, or -1 unless there are exactly two."""
+    positions = np.arange(len(keys))
+    sums = np.bincount(keys, positions).astype(np.int64)
+    return np.where(size_of(keys) == 2, sums[keys] - positions, -1)
 
 
 def stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:

@@ -11,8 +11,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from analysis.importing.cells import cell_text, heading
 from analysis.importing.columns import where_text
-from analysis.importing.sheet import Sheet, cell_text, heading
+from analysis.importing.sheet import Sheet
 from games.errors import InputError
 
 MAX_ROWS = 20_000_000
@@ -182,9 +183,11 @@ def _find_header(rows: Sequence[Sequence[Any]], expected: set[str]) -> tuple[tup
     """How good the best header is (names expected, cells filled), and its position."""
     scores = [(len(expected & set(map(heading, row))), sum(cell != "" for cell in row)) for row in rows]
     best = max(scores)
+    most_known, most_filled = best
+    if most_known:
+        return best, scores.index(best)
     # With no known name to go by, a header that leaves its first cell empty must still beat the rows below it.
-    start = scores.index(best) if best[0] else next(n for n, score in enumerate(scores) if 2 * score[1] > best[1] - 1)
-    return best, start
+    return best, next(position for position, (_, filled) in enumerate(scores) if 2 * filled >= most_filled)
 
 
 def _below_header(name: str, cells: pd.DataFrame, start: int) -> Sheet:

@@ -7,7 +7,7 @@ partner's row records, or else the player's last move. A match ends where that w
 import numpy as np
 import pandas as pd
 
-from analysis.importing.columns import choose, constant, first_rows, key, stacked
+from analysis.importing.columns import choose, constant, first_rows, key, other_of_pair, stacked
 from analysis.importing.sheet import Sheet
 from games.arrays import Bools, Ints
 from games.trace import DROPOUT, MISSING, TIMEOUT, UNRECORDED
@@ -107,10 +107,10 @@ def _every_round(moves: pd.DataFrame) -> pd.DataFrame:
 def _with_stand_ins(sheet: Sheet, moves: pd.DataFrame, everyone: pd.DataFrame) -> pd.DataFrame:
     """`moves` are as `_every_round` leaves them."""
     missed = (moves["intended"] == "").to_numpy()
-    witness = _row_that_records_partner(moves)
-    witnessed = missed & (witness >= 0)
-    moves["intended"] = choose(witnessed, moves["partner_action"].take(witness), moves["intended"])
-    unknown = missed & ~witnessed
+    partner_row = _row_that_records_partner(moves)
+    known_to_partner = missed & (partner_row >= 0)
+    moves["intended"] = choose(known_to_partner, moves["partner_action"].take(partner_row), moves["intended"])
+    unknown = missed & ~known_to_partner
 
     opening = unknown & (moves["round"] == 1).to_numpy()
     usual = _commonest_moves(sheet, moves, opening, everyone)
@@ -120,10 +120,10 @@ def _with_stand_ins(sheet: Sheet, moves: pd.DataFrame, everyone: pd.DataFrame) -
         moves[outcome] = choose(missed, moves[choice], moves[outcome])
 
     person = (moves["occupant"] != UNRECORDED).to_numpy()
-    moves["controller"] = choose(witnessed, constant(TIMEOUT, len(moves)), moves["controller"])
+    moves["controller"] = choose(known_to_partner, constant(TIMEOUT, len(moves)), moves["controller"])
     moves["controller"] = choose(unknown, constant(MISSING, len(moves)), moves["controller"])
     repeated = "which are not scored; models take each as a repeat of that player's last move"
-    sheet.count(moves, witnessed, "missed choices, which are not scored; the partner's row says what was played")
+    sheet.count(moves, known_to_partner, "missed choices, which are not scored; the partner's row says what was played")
     sheet.count(moves, unknown & person, f"missed choices or deleted rows, {repeated}", near=True)
     sheet.count(moves, unknown & ~person, f"unknown moves of partners, {repeated}")
     return moves
@@ -132,11 +132,9 @@ def _with_stand_ins(sheet: Sheet, moves: pd.DataFrame, everyone: pd.DataFrame) -
 def _row_that_records_partner(moves: pd.DataFrame) -> Ints:
     """For each row, one of the same round that has a `partner_action`, other than itself; or -1."""
     rounds = key(moves["session"], moves["group"], moves["match"], moves["round"])
-    positions = np.arange(len(moves))
-    in_pair = np.bincount(rounds)[rounds] == 2
-    other = np.where(in_pair, np.bincount(rounds, positions)[rounds].astype(np.int64) - positions, 0)
+    other = other_of_pair(rounds)
     records = (moves["partner_action"] != "") & (moves["occupant"] != UNRECORDED)
-    return np.where(in_pair & records.to_numpy()[other], other, -1)
+    return np.where(records.to_numpy()[other], other, -1)
 
 
 def _commonest_moves(sheet: Sheet, moves: pd.DataFrame, needed: Bools, everyone: pd.DataFrame) -> pd.DataFrame:

@@ -1,14 +1,17 @@
-"""One trace from several files: ids made unique, and clusters of people who met, directly or through others."""
+"""One trace from several files, with ids that are unique over their sessions."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from analysis.importing.cells import cell_text
+from analysis.importing.clusters import find_clusters
 from analysis.importing.columns import (
     COVARIATE,
-    any_within,
     choose,
     codes_of,
     combined,
@@ -22,8 +25,6 @@ from analysis.importing.columns import (
     without_unused,
 )
 from analysis.importing.factors import implied_factors
-from analysis.importing.sheet import cell_text
-from games.arrays import Ints
 from games.errors import InputError
 from games.trace import COLUMNS, FACTOR, UNRECORDED, as_trace, factors_in
 
@@ -35,7 +36,7 @@ class Part:
     name: str
     moves: pd.DataFrame
     # Traces and oTree's exports have session codes, which mean the same session in any file.
-    coded: bool
+    has_session_codes: bool
 
 
 def join(parts: list[Part], notes: list[str]) -> pd.DataFrame:
@@ -45,7 +46,7 @@ def join(parts: list[Part], notes: list[str]) -> pd.DataFrame:
     moves = stacked(_with_the_same_columns(parts, notes))
     for role in ("participant", "cluster"):
         moves[role] = _unique_over_sessions(moves, role, notes)
-    moves["cluster"] = _clusters(moves, notes)
+    moves["cluster"] = find_clusters(moves, notes)
     moves = moves.assign(**implied_factors(moves))
     for name, kind in moves.dtypes.items():
         if kind == "category":
@@ -79,24 +80,25 @@ def _with_the_same_columns(parts: list[Part], notes: list[str]) -> list[pd.DataF
 
 
 def _refuse_copies(parts: list[Part]) -> None:
-    seen: dict[tuple[object, ...], Part] = {}
+    found_in: dict[Hashable, Part] = {}
     for part in parts:
-        moves = part.moves
-        if part.coded:
-            seats = moves[["session", "game", "participant", "match"]]
-            marks = list(
-                seats.take(first_rows(key(*(seats[name] for name in seats)))).itertuples(index=False, name=None)
-            )
-        else:
-            rows = pd.util.hash_pandas_object(moves[["participant", "match", "round", "action"]], index=False)
-            marks = list(rows.groupby(moves["session"]).sum().items())
-            marks = [(session, "", content) for session, content in marks]
-        for mark in marks:
-            earlier = seen.setdefault(mark if part.coded else mark[1:], part)
+        for session, contents in _contents(part):
+            earlier = found_in.setdefault(contents, part)
             if earlier is not part:
                 raise InputError(
-                    f"{earlier.name} and {part.name} both hold session {mark[0]!r}. Give each session once."
+                    f"{earlier.name} and {part.name} both hold session {session!r}. Give each session once."
                 )
+
+
+def _contents(part: Part) -> list[tuple[Any, Hashable]]:
+    """What a copy would share, each with its session: a person's match if sessions have codes, else all its moves."""
+    moves = part.moves
+    if part.has_session_codes:
+        seats = moves[["session", "game", "participant", "match"]]
+        distinct = seats.take(first_rows(key(*(seats[name] for name in seats))))
+        return [(seat[0], seat) for seat in distinct.itertuples(index=False, name=None)]
+    hashes = pd.util.hash_pandas_object(moves[["participant", "match", "round", "action"]], index=False)
+    return list(hashes.groupby(moves["session"]).sum().items())
 
 
 def _keep_sessions_apart(parts: list[Part], notes: list[str]) -> None:
@@ -105,7 +107,7 @@ def _keep_sessions_apart(parts: list[Part], notes: list[str]) -> None:
     stems = [Path(part.name).stem for part in parts]
     for number, part in enumerate(parts):
         shared = sessions[number] & set().union(*sessions[:number], *sessions[number + 1 :])
-        if shared and not part.coded:
+        if shared and not part.has_session_codes:
             prefix = stems[number] if stems.count(stems[number]) == 1 else f"file{number + 1}"
             names = {name: f"{prefix}/{name}" for name in shared}
             part.moves["session"] = part.moves["session"].cat.rename_categories(names)
@@ -127,36 +129,3 @@ def _unique_over_sessions(moves: pd.DataFrame, role: str, notes: list[str]) -> p
     if key(names).max() < key(distinct[role], np.where(reused, codes_of(distinct["session"]), -1)).max():
         raise InputError(f"Some {role} ids recur in several sessions, and others already read SESSION/ID. Rename them.")
     return names.take(ids)
-
-
-def components(size: int, sources: Ints, targets: Ints) -> Ints:
-    """Number the connected parts of a graph, for each of its nodes."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    graph = coo_array((np.ones(len(sources), dtype=bool), (sources, targets)), shape=(size, size))
-    return connected_components(graph, directed=False)[1]
-
-
-def _clusters(moves: pd.DataFrame, notes: list[str]) -> pd.Categorical:
-    """Connected components, in which people are linked by a shared match or by a cluster that the data states."""
-    people, matches = key(moves["participant"]), key(moves["session"], moves["group"], moves["match"])
-    first = first_rows(key(people, matches, moves["cluster"]))
-    seats = moves[["participant", "cluster"]].take(first)
-    person, match, stated = people[first], matches[first], key(seats["cluster"])
-    has_cluster = (seats["cluster"] != "").to_numpy()
-    n_people, n_matches = person.max() + 1, match.max() + 1
-    size = n_people + n_matches + stated.max() + 1
-    sources = np.concatenate([person, person[has_cluster]])
-    targets = np.concatenate([n_people + match, n_people + n_matches + stated[has_cluster]])
-    component = key(components(size, sources, targets)[person])
-
-    # A cluster keeps the name that it was given, or else takes its first member's.
-    order = np.lexsort((person, stated, ~has_cluster))
-    leader = order[first_rows(component[order])]
-    names = choose(has_cluster, seats["cluster"], combined("with {}", seats["participant"])).take(leader)
-    if any_within(component, has_cluster & (stated != stated[leader][component])).any():
-        notes.append("Clusters whose members met each other were merged.")
-    of_person = np.empty(n_people, dtype=np.int64)
-    of_person[person] = component
-    return labelled(of_person[people], names)

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
+from analysis.importing.clusters import components
 from analysis.importing.columns import any_within, choose, codes_of, constant, first_rows, key, labelled, size_of
-from analysis.importing.joining import components
 from analysis.importing.options import ImportOptions
 from analysis.importing.sheet import Sheet
 from games.arrays import Ints
@@ -30,10 +30,15 @@ def as_acts(sheet: Sheet, moves: pd.DataFrame, roles: dict[str, str], options: I
     if names_people:
         moves = _seated(sheet, moves, roles, options)
     acts = key(moves["session"], moves["participant"], moves["match"], moves["round"])
-    lists_everyone = ((moves["action"] == PASS) & (moves["target"] != "")).any()
+    lists_everyone = _lists_everyone(moves)
     if acts.max() + 1 == len(moves) and not lists_everyone:
         return moves
     return _joined(sheet, moves, acts, lists_everyone)
+
+
+def _lists_everyone(moves: pd.DataFrame) -> bool:
+    """Whether neighbours who were not addressed have rows too."""
+    return bool(((moves["action"] == PASS) & (moves["target"] != "")).any())
 
 
 def _seated(sheet: Sheet, moves: pd.DataFrame, roles: dict[str, str], options: ImportOptions) -> pd.DataFrame:
@@ -83,15 +88,15 @@ def _targeted(sheet: Sheet, moves: pd.DataFrame, players: pd.DataFrame, player: 
 
 def _with_links(sheet: Sheet, moves: pd.DataFrame, roles: dict[str, str], options: ImportOptions) -> pd.Categorical:
     """Where `payoffs` are one amount for all links, the links are the pairs that the rows list."""
-    tables = key(moves["session"], moves["match"], moves["group"])
-    texts = moves["payoffs"].take(first_rows(tables)).tolist()
-    lists_everyone = ((moves["action"] == PASS) & (moves["target"] != "")).any()
-    listed = moves.loc[moves["target"] != "", ["seat", "target"]].assign(table=tables[moves["target"] != ""])
+    groups = key(moves["session"], moves["match"], moves["group"])
+    texts = moves["payoffs"].take(first_rows(groups)).tolist()
+    lists_everyone = _lists_everyone(moves)
+    listed = moves.loc[moves["target"] != "", ["seat", "target"]].assign(group=groups[moves["target"] != ""])
     links = listed.drop_duplicates().astype({"seat": "str", "target": "str"})
-    links = (links["seat"] + links["target"]).groupby(links["table"]).agg(list)
-    for table, text in enumerate(texts):
+    links = (links["seat"] + links["target"]).groupby(links["group"]).agg(list)
+    for group, text in enumerate(texts):
         if lists_everyone and text and "=" not in text and "network" not in options.shape:
-            texts[table] = ",".join(f"{link}={text}" for link in links.get(table, []))
+            texts[group] = ",".join(f"{link}={text}" for link in links.get(group, []))
         elif lists_everyone and not text and "seat" not in roles:
             raise sheet.error("the network's amounts are needed. Give --payoffs, such as --payoffs 1.")
         elif "seat" not in roles and not _seats_are_alike(moves["game"].iloc[0], text, options):
@@ -99,7 +104,7 @@ def _with_links(sheet: Sheet, moves: pd.DataFrame, roles: dict[str, str], option
                 "the data do not say who sits where. Map the role seat; or, if every link has a row in each round or "
                 "all are linked (--network complete:N), give one amount for all links, such as --payoffs 1."
             )
-    return labelled(tables, texts)
+    return labelled(groups, texts)
 
 
 def _seats_are_alike(name: str, payoffs: str, options: ImportOptions) -> bool:

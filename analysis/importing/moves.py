@@ -7,17 +7,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from analysis.importing.actions import clear_missing, game_played, read_actions, read_intentions
+from analysis.importing.actions import clear_missing, game_played, has_targets, read_actions, read_intentions
+from analysis.importing.cells import flag_in, heading, normal, number_in
 from analysis.importing.columns import COVARIATE, any_within, choose, constant, key, recode, where_text
 from analysis.importing.factors import condition_from_factors, matching_of_format_1
 from analysis.importing.options import ROLES, ImportOptions
-from analysis.importing.sheet import Sheet, flag_in, heading, normal, number_in
+from analysis.importing.sheet import Sheet
 from analysis.importing.terms import apply_options, check_chances
 from games.arrays import Bools
 from games.catalogue import GAMES
 from games.errors import InputError
 from games.levels import Level
-from games.network import NETWORK
 from games.rules import SEAT_LETTERS
 from games.trace import BOT, COLUMNS, FACTOR, FORMAT_VERSION, HUMAN, MISSING, TIMEOUT, UNRECORDED, factors_in
 
@@ -89,7 +89,7 @@ def read_moves(sheet: Sheet, roles: dict[str, str], options: ImportOptions) -> p
         _check_format(sheet, moves, roles)
     if "game" not in roles:
         moves["game"] = constant(game_played(moves, roles, cooperate), len(moves))
-    exchange = NETWORK in map(normal, moves["game"].unique())
+    exchange = has_targets(moves)
     clear_missing(moves, may_be_pass=exchange)
     moves = sheet.set_aside(moves, _unplayed(moves), "moves with no choice")
 

@@ -5,8 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 
+from analysis.importing.cells import flag_in, heading
 from analysis.importing.columns import constant, stacked, where_text
-from analysis.importing.sheet import Sheet, flag_in, heading
+from analysis.importing.sheet import Sheet
 
 ROLES = {
     "session": "session.code",

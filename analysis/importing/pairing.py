@@ -1,11 +1,12 @@
-"""Putting the moves of someone else's prisoner's dilemma into groups, seats and matches."""
+"""Putting the moves of someone else's prisoner's dilemma into groups and seats."""
 
 import re
 
 import numpy as np
 import pandas as pd
 
-from analysis.importing.checks import check_seats_kept, in_playing_order, person_key, starts_of
+from analysis.importing.cells import normal
+from analysis.importing.checks import check_seats_kept, person_key, starts_of
 from analysis.importing.columns import (
     COVARIATE,
     any_within,
@@ -15,13 +16,14 @@ from analysis.importing.columns import (
     constant,
     key,
     labelled,
+    other_of_pair,
     recode,
     size_of,
     stacked,
     where_text,
 )
-from analysis.importing.gaps import KEEP_EARLY_ROUNDS
-from analysis.importing.sheet import Sheet, normal
+from analysis.importing.numbering import count_from_one
+from analysis.importing.sheet import Sheet
 from games.arrays import Bools, Ints
 from games.catalogue import make_game
 from games.trace import UNRECORDED
@@ -30,67 +32,15 @@ _ALONE = -1
 _PERSONAL = ("model", "identity", "layout", "parameters")
 
 
-def with_practice_apart(sheet: Sheet, moves: pd.DataFrame) -> pd.DataFrame:
-    """Practice that shares its match's number with real rounds becomes a match of its own, before them."""
-    practice = moves["practice"].to_numpy()
-    matches = key(person_key(moves), moves["match"]) if practice.any() else None
-    if matches is None or not (any_within(matches, practice) & ~practice).any():
-        return moves
-    sheet.note("practice rounds count as matches of their own, so matches were renumbered.")
-    return moves.assign(match=(key((~practice).astype(np.int8), moves["match"]) + 1).astype(np.int32))
-
-
-def number_rounds(sheet: Sheet, moves: pd.DataFrame, roles: dict[str, str]) -> pd.DataFrame:
-    """The moves in playing order, with each match's `first_round`. Rounds may start anywhere, or run on."""
-    unmapped = [role for role in ("match", "session") if role not in roles]
-    advice = f"If rounds or ids start afresh in each {' or '.join(unmapped)}, map that role." if unmapped else ""
-    moves = in_playing_order(sheet, moves, advice)
-    person, match, rounds = person_key(moves), moves["match"].to_numpy(), moves["round"].to_numpy()
-    starts = starts_of(person, match)
-    later = starts & ~starts_of(person)
-    first_round = np.full(len(moves), rounds.min())
-    if 2 * np.sum(later & (rounds > np.roll(rounds, 1))) > later.sum():
-        earliest = moves["round"].groupby(key(moves["session"], match)).transform("min").to_numpy()
-        first_round = np.where(later, np.clip(np.roll(rounds, 1) + 1, earliest, rounds), earliest)
-    elif later.any() and rounds.min() > 1:
-        raise sheet.error(f"rounds start afresh in each match, but from {rounds.min()}. {KEEP_EARLY_ROUNDS}")
-    if rounds.min() > 1:
-        sheet.note(f"round {rounds.min()} is taken as the first that was played. {KEEP_EARLY_ROUNDS}")
-    return moves.assign(first_round=first_round[starts][np.cumsum(starts) - 1])
-
-
-def count_from_one(sheet: Sheet, moves: pd.DataFrame, starts: Bools, group: Ints) -> pd.DataFrame:
-    """Make a match of each run of rounds that `starts` marks. The runs of a `group` begin together."""
-    match, rounds = moves["match"].to_numpy(), moves["round"].to_numpy()
-    began = moves["round"].groupby(group).transform("min").to_numpy()
-    if (starts & ~starts_of(person_key(moves), match)).any():
-        sheet.note("partners change between rounds, so each run of rounds with one partner counts as a match.")
-        whole_study = (moves["horizon"] >= rounds.max()).to_numpy()
-        advice = "The horizon is the number of rounds with one partner, such as 1."
-        sheet.refuse(moves, whole_study, "the horizon is {horizon:g}, but partners change sooner.", advice)
-        order = pd.Series(key(moves["session"], match, began))
-        match = (order - order.groupby(codes_of(moves["session"])).transform("min")).to_numpy() + 1
-        skipped = starts & ~starts_of(person_key(moves), moves["match"].to_numpy()) & (began > np.roll(rounds, 1) + 1)
-        sheet.count(moves, skipped, "gaps between one partner and the next, which models pass over", near=True)
-    else:
-        began = np.minimum(began, moves["first_round"].groupby(group).transform("max").to_numpy())
-        if match.min() == 0:
-            sheet.note("matches were renumbered to start from 1.")
-            match = match + 1
-    if (began != 1).any():
-        sheet.note("rounds were renumbered to start from 1 in each match.")
-    return moves.assign(match=match.astype(np.int32), round=(rounds - began + 1).astype(np.int32))
-
-
 def pair_up(sheet: Sheet, moves: pd.DataFrame, roles: dict[str, str]) -> pd.DataFrame:
     """Give moves in playing order a group and a seat, and add a row for each partner known only by their moves."""
     if not {"partner", "group", "partner_action"} & set(roles):
         raise sheet.error("the other player's moves are needed. Map one of the roles partner, group or partner_action.")
-    mate = _mates(sheet, moves, roles)
-    paired = mate != _ALONE
+    partner_row = _partner_rows(sheet, moves, roles)
+    paired = partner_row != _ALONE
     person, match = person_key(moves), moves["match"].to_numpy()
     if "partner" not in roles:
-        moves["partner"] = choose(paired, moves["participant"].take(mate), constant("", len(moves)))
+        moves["partner"] = choose(paired, moves["participant"].take(partner_row), constant("", len(moves)))
     unnamed = (moves["partner"] == "").to_numpy()
     if "partner" in roles:
         unnamed = unnamed & (moves["partner_action"] == "").to_numpy()
@@ -100,7 +50,7 @@ def pair_up(sheet: Sheet, moves: pd.DataFrame, roles: dict[str, str]) -> pd.Data
     starts = starts | _rematched_every_round(moves, starts, starts_of(person, match))
     run = np.cumsum(starts) - 1
     partners_run = np.full(run[-1] + 1, _ALONE)
-    partners_run[run[paired]] = run[mate[paired]]
+    partners_run[run[paired]] = run[partner_row[paired]]
     met = partners_run[run] != _ALONE
     moves = count_from_one(sheet, moves, starts, np.where(met, np.minimum(run, partners_run[run]), run))
     unanswered = ~met & ("partner_action" not in roles)
@@ -139,38 +89,39 @@ def _rows_of(moves: pd.DataFrame, names: pd.Categorical) -> Ints:
     return np.where(named < 0, _ALONE, rows)
 
 
-def _mates(sheet: Sheet, moves: pd.DataFrame, roles: dict[str, str]) -> Ints:
+def _partner_rows(sheet: Sheet, moves: pd.DataFrame, roles: dict[str, str]) -> Ints:
     """The position of the partner's row for the same round."""
     positions = np.arange(len(moves))
-    mate = np.full(len(moves), _ALONE)
+    partner_row = np.full(len(moves), _ALONE)
     if "partner" in roles:
-        mate = _rows_of(moves, pd.Categorical(moves["partner"]))
-        sheet.refuse(moves, mate == positions, "{participant!r} is their own partner.")
-        _check_partner_ids(sheet, moves, mate != _ALONE)
+        partner_row = _rows_of(moves, pd.Categorical(moves["partner"]))
+        sheet.refuse(moves, partner_row == positions, "{participant!r} is their own partner.")
+        _check_partner_ids(sheet, moves, partner_row != _ALONE)
     elif "group" in roles:
-        tables = key(moves["session"], moves["match"], moves["round"], moves["group"])
-        size = size_of(tables)
+        rounds = key(moves["session"], moves["match"], moves["round"], moves["group"])
+        size = size_of(rounds)
         advice = "If it is a matching group or a treatment, map it to cluster or condition, and give --map group="
         sheet.refuse(moves, size > 2, "group {group!r} has {size} players in round {round}, not 2.", advice, size=size)
-        mate = np.where(size == 2, np.bincount(tables, positions)[tables].astype(np.int64) - positions, _ALONE)
-    paired, other = mate != _ALONE, moves[["row", "participant", "partner", "action"]].take(mate)
+        partner_row = other_of_pair(rounds)
+    paired, other = partner_row != _ALONE, moves[["row", "participant", "partner", "action"]].take(partner_row)
     sheet.refuse(
         moves,
-        paired & (mate[mate] != positions),
+        paired & (partner_row[partner_row] != positions),
         "the partner of {participant!r} is {partner!r}, whose row {other} names {named!r}.",
         other=other["row"],
         named=other["partner"],
     )
-    said_c, said_d = ((moves["partner_action"] == move).to_numpy() for move in "CD")
-    played_c, played_d = ((other["action"] == move).to_numpy() for move in "CD")
+    disagree = np.zeros(len(moves), dtype=bool)
+    for said, played in (("C", "D"), ("D", "C")):
+        disagree |= (moves["partner_action"] == said).to_numpy() & (other["action"] == played).to_numpy()
     sheet.refuse(
         moves,
-        paired & ((played_c & said_d) | (played_d & said_c)),
+        paired & disagree,
         "the partner's move is {partner_action}, but the partner's own row {other} says {played}.",
         other=other["row"],
         played=other["action"],
     )
-    return mate
+    return partner_row
 
 
 def _check_partner_ids(sheet: Sheet, moves: pd.DataFrame, paired: Bools) -> None:
@@ -193,15 +144,15 @@ def _check_partner_ids(sheet: Sheet, moves: pd.DataFrame, paired: Bools) -> None
             "nobody's partner has a row in the same session, match and round. Check those roles. If the partners "
             "really have no rows, leave the column out: --map partner="
         )
-    people = {_bare(name): name for name in moves["participant"].unique()}
-    alike = recode(moves["partner"], lambda name: people.get(_bare(name), ""))
+    people = {_plain_id(name): name for name in moves["participant"].unique()}
+    alike = recode(moves["partner"], lambda name: people.get(_plain_id(name), ""))
     fault = "the partner {partner!r} is no participant, but {alike!r} is."
     sheet.refuse(moves, named & ~is_participant & (alike != ""), fault, advice, alike=alike)
     if is_participant.any():
         sheet.count(moves, named & ~is_participant, "moves whose partner's id is no participant's")
 
 
-def _bare(name: str) -> tuple[str, ...]:
+def _plain_id(name: str) -> tuple[str, ...]:
     """An id without its case, punctuation and leading zeros."""
     parts = re.findall(r"\d+|[^\W\d_]+", normal(name).removesuffix(".0"))
     return tuple(part.lstrip("0") for part in parts) or (name,)
@@ -259,8 +210,8 @@ def _name_absent_partners(sheet: Sheet, moves: pd.DataFrame, alone: Bools, roles
     )
     if not unknown.any():
         return
-    stand_ins = combined("partner of {} in match {}", moves["participant"], moves["match"])
-    moves["partner"] = choose(unknown, stand_ins, moves["partner"])
+    made_up = combined("partner of {} in match {}", moves["participant"], moves["match"])
+    moves["partner"] = choose(unknown, made_up, moves["partner"])
     if "cluster" in roles:
         sheet.note("who met whom is not recorded, so people in different clusters are assumed not to have met.")
     elif "session" in roles:

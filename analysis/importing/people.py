@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from analysis.importing.cells import normal, number_in
 from analysis.importing.columns import first_rows, key
 from analysis.importing.files import Source, open_sheet, sheet_of
-from analysis.importing.sheet import Sheet, normal, number_in
+from analysis.importing.sheet import Sheet
 from games.errors import InputError
 
 # Up to this many numbers beside words may be codes, such as 1, 2 and "other".

@@ -1,17 +1,16 @@
-"""A table as a user gave it: its cells as text or numbers, and errors and notes that name its rows."""
+"""A table as a user gave it: its columns as text or numbers, and errors and notes that name its rows."""
 
 import re
-import unicodedata
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from analysis.importing.columns import MISSING, labelled, recode, without_unused
+from analysis.importing.cells import cell_text, heading, is_missing_number, normal, number_in
+from analysis.importing.columns import MISSING_SPELLINGS, labelled, recode, without_unused
 from games.arrays import Bools, Floats
 from games.errors import InputError
 from games.tables import unguard
@@ -19,62 +18,10 @@ from games.tables import unguard
 _ROWS_NAMED = 5
 # Among words, "none" is an answer.
 _NO_VALUE = frozenset({"", "NA", "<NA>", "NaN", "nan", "#N/A", "NULL", "."})
-_SPREADSHEET_ERRORS = frozenset({"#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"})
 _TRUTH = {"true": 1.0, "false": 0.0}
 _WHOLE = re.compile(r"\d+(\.0)?")
 _POINTED_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?")
 _PLAIN_NUMBER = r"-?[0-9]{1,30}(\.[0-9]+)?"
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
-
-
-def normal(text: object) -> str:
-    """A word without what spreadsheets and people change freely."""
-    return unicodedata.normalize("NFKC", str(text)).replace("\u200b", "").strip().casefold()
-
-
-@lru_cache(maxsize=4096, typed=True)
-def heading(name: object) -> str:
-    """`Response ms` and `response_ms` name the same column."""
-    return re.sub(r"[\s_-]+", "_", normal(name))
-
-
-def cell_text(cell: Any) -> str:
-    if isinstance(cell, str):
-        return cell.replace("\xa0", " ").strip()
-    if isinstance(cell, bool | np.bool_):
-        return str(int(cell))
-    if isinstance(cell, float | np.floating):
-        return "" if np.isnan(cell) else repr(float(cell)).removesuffix(".0")
-    return "" if cell is None or cell is pd.NA or cell is pd.NaT else str(cell)
-
-
-def number_in(text: str, decimal_comma: bool = False) -> float:
-    """The finite number that a cell holds, or NaN."""
-    text = "".join(normal(text).removeprefix("'").replace("−", "-").split())
-    if text.endswith("%"):
-        return number_in(text.rstrip("%"), decimal_comma) / 100
-    if accounting := re.fullmatch(r"\((.+)\)|(.+)-", text):
-        text = f"-{accounting[1] or accounting[2]}"
-    thousands = not decimal_comma and _THOUSANDS.fullmatch(text)
-    try:
-        number = float(text.replace(",", "" if thousands else "."))
-    except ValueError:
-        return np.nan
-    return number if np.isfinite(number) else np.nan
-
-
-def flag_in(text: str) -> bool | None:
-    """Whether a cell says yes. An empty one says no, and one that says neither gives None."""
-    word = normal(text)
-    if word in ("true", "t", "yes", "y") or number_in(word) == 1:
-        return True
-    if word in ("false", "f", "no", "n") or word in MISSING or number_in(word) == 0:
-        return False
-    return None
-
-
-def _is_no_number(text: str) -> bool:
-    return text.lower() in MISSING or text in _SPREADSHEET_ERRORS
 
 
 def _plain_numbers(cells: pd.Categorical) -> tuple[Floats, Bools]:
@@ -123,7 +70,7 @@ class Sheet:
         Among ids that are all numbers, `NA` and its like are missing, and are nobody's name.
         """
         ids = self.text(column)
-        given = (text for text in ids.unique() if not _is_no_number(text))
+        given = (text for text in ids.unique() if not is_missing_number(text))
         first = next(given, "")
         if not _WHOLE.fullmatch(first):
             return ids
@@ -131,7 +78,7 @@ class Sheet:
         if not all(map(_WHOLE.fullmatch, texts)):
             return ids
         ending = ".0" if all(text.endswith(".0") for text in texts) else ""
-        return recode(ids, lambda text: "" if _is_no_number(text) else normal(text).removesuffix(ending))
+        return recode(ids, lambda text: "" if is_missing_number(text) else normal(text).removesuffix(ending))
 
     def numbers(self, column: str) -> tuple[Floats, Bools]:
         """A column's numbers, and which cells hold something else. Both those and empty cells give NaN."""
@@ -142,7 +89,7 @@ class Sheet:
         values, words = _plain_numbers(cells)
         texts = [cell_text(text) for text in cells.categories[words].tolist()]
         values[words] = [number_in(text, self.decimal_comma) for text in texts]
-        words[words] = [text.lower() not in MISSING for text in texts]
+        words[words] = [text.lower() not in MISSING_SPELLINGS for text in texts]
         return values[cells.codes], (np.isnan(values) & words)[cells.codes]
 
     def values(self, column: str) -> Floats | pd.Categorical:
@@ -153,7 +100,7 @@ class Sheet:
         values, words = _plain_numbers(cells)
         for place, text in zip(np.flatnonzero(words), cells.categories[words].tolist(), strict=True):
             values[place] = _TRUTH.get(normal(text), number_in(text, self.decimal_comma))
-            if np.isnan(values[place]) and not _is_no_number(cell_text(text)):
+            if np.isnan(values[place]) and not is_missing_number(cell_text(text)):
                 break
         else:
             if not np.isnan(values).all() or _NO_VALUE.issuperset(cells.categories):

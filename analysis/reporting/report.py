@@ -1,6 +1,7 @@
 """The report builder. Every text that it is given is plain text."""
 
 import base64
+import math
 import platform
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -132,7 +133,7 @@ class Report:
     ) -> "Iterator[list[Axes]]":
         """Draw on the panels inside the block. `height` is a row's, in inches; the figure is saved as NAME.svg."""
         columns = min(panels, columns or 3)
-        rows = -(-panels // columns)
+        rows = math.ceil(panels / columns)
         with styled_figure(rows * height, width) as figure:
             axes = list(figure.subplots(rows, columns, squeeze=False, **subplots).flat)
             for spare in range(panels, len(axes)):

@@ -7,7 +7,7 @@ from itertools import groupby
 
 import pandas as pd
 
-from analysis.reporting.words import MISSING, number
+from analysis.reporting.words import DASH, number
 
 DEFAULT_DIGITS = 3
 _SHORT_WORD = 12
@@ -98,7 +98,7 @@ def _heading(name: str) -> str:
 def _texts(column: pd.Series, digits: int) -> list[str]:
     def text(cell: object) -> str:
         if pd.isna(cell):
-            return MISSING
+            return DASH
         if pd.api.types.is_bool(cell):
             return "yes" if cell else "no"
         if pd.api.types.is_number(cell):

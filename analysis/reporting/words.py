@@ -4,12 +4,12 @@ import math
 import re
 from collections.abc import Iterable
 
-MISSING = "–"
+DASH = "–"
 
 
 def number(value: float, digits: int = 3) -> str:
     """Fixed decimals, a true minus sign, and a dash where there is no value."""
-    return MISSING if math.isnan(value) else f"{value:z,.{digits}f}".replace("-", "−").replace("inf", "∞")
+    return DASH if math.isnan(value) else f"{value:z,.{digits}f}".replace("-", "−").replace("inf", "∞")
 
 
 def proportion(value: float, digits: int = 2) -> str:
