@@ -8,7 +8,7 @@ from games.catalogue import GAMES, make_game
 from games.errors import InputError
 from games.factors import Cell, describe
 from games.levels import Level
-from games.network import OWN_AMOUNTS, POWER_FACTORS
+from games.network import OWN_AMOUNTS, parts_of_condition
 from games.pay import worst_loss
 from games.rules import MAX_ROUNDS, Game, Terms
 from games.trace import HUMAN
@@ -50,20 +50,29 @@ class Block:
     @property
     def condition(self) -> str:
         """The trace's label for people to read. The level has a column of its own."""
+        return SEPARATOR.join(self.condition_parts)
+
+    @property
+    def condition_parts(self) -> list[str]:
+        """First the game's label with the matching, as in `RH.PH.op.in_group`, and then the other factors' labels."""
         design, game = self.design, self.game
-        own = design.condition[0] if design.payoffs or not game.condition else ""
         others = describe({name: label for name, label in self.factors.items() if not self._shown_apart(name)})
-        name = own or game.condition
+        name = game.condition
+        if design.condition[0] and (design.payoffs or not game.condition):
+            name = design.condition[0]
         if others and name == OWN_AMOUNTS:
             name = ""
-        matching = self.factors.get("matching") or design.matching[0].removeprefix("random")
-        return SEPARATOR.join(filter(None, [".".join(filter(None, [name, matching])), *others]))
+        matching = self.factors.get("matching", "")
+        if not matching and design.matching[0] != "random":
+            matching = design.matching[0]
+        first = ".".join(filter(None, [name, matching]))
+        return [first, *others] if first else others
 
     def _shown_apart(self, factor: str) -> bool:
         """Whether the factor's label is just the level, the matching or the condition."""
         if factor in ("level", "condition"):
             return self.factors[factor].lower() == getattr(self.design, factor)[0].lower()
-        return factor == "matching" or (factor in POWER_FACTORS and "condition" in self.factors)
+        return factor == "matching" or factor in parts_of_condition(self.factors)
 
     @property
     def length(self) -> str:
@@ -122,7 +131,7 @@ class Arm:
     @property
     def condition(self) -> str:
         """The parts of `condition` that all its blocks share."""
-        first, *others = (block.condition.split(SEPARATOR) for block in self.blocks)
+        first, *others = (block.condition_parts for block in self.blocks)
         return SEPARATOR.join(part for part in first if all(part in other for other in others))
 
     @cached_property

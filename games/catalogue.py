@@ -69,8 +69,9 @@ def make_game(
     family = family_of(name)
     given = {"network": network, "acts": acts, "may_pass": int(may_pass), "act_cost": act_cost}
     options = {option: value for option, value in given.items() if value != _USUAL_OPTIONS[option]}
-    for option in options.keys() - set(family.options):
-        raise InputError(f"`{option}` is not a setting of the {family.title}.")
+    for option in options:
+        if option not in family.options:
+            raise InputError(f"`{option}` is not a setting of the {family.title}.")
     if not payoffs and network:
         raise InputError(
             f"The network {network} needs `payoffs`: one number for all its links, or each link's amounts."
@@ -78,7 +79,8 @@ def make_game(
     if not payoffs:
         payoffs = family.payoffs_of(condition or "")
     parts = [payoffs] if isinstance(payoffs, str) else list(map(str, payoffs))
-    return _build(name, ",".join([*parts, *(f"{option}={value}" for option, value in options.items())]))
+    parts += [f"{option}={value}" for option, value in options.items()]
+    return _build(name, ",".join(parts))
 
 
 @lru_cache(maxsize=4096)

@@ -12,7 +12,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from games.arms import SEPARATOR, Arm, Block
 from games.catalogue import GAMES, family_of
-from games.errors import InputError, unknown
+from games.errors import InputError, refuse_unknown
 from games.factors import Cell, Factor, check_apart, crossed, describe, read_factors
 from games.ipd import IPD
 from games.levels import Level
@@ -161,9 +161,7 @@ class Design(BaseModel):
     def _validated(cls, game: str, settings: Mapping[str, Any]) -> Self:
         family_of(game)
         known = [name for name in cls.model_fields if name != "game"]
-        for name in settings:
-            if name not in known:
-                raise unknown("setting", name, known)
+        refuse_unknown("setting", settings, known)
         try:
             return cls.model_validate({"game": game, **settings})
         except ValidationError as error:
@@ -185,6 +183,10 @@ class Design(BaseModel):
                 defaults[name] = ",".join(field.default)
         return defaults
 
+    def __repr_args__(self) -> Iterator[tuple[str, Any]]:
+        """Printed, a design shows only the settings that differ from the defaults."""
+        yield from self.model_dump(exclude_defaults=True).items()
+
     def settings(self) -> dict[str, Any]:
         """What `read` takes to make this design again."""
         return self.model_dump(exclude={"game"})
@@ -194,14 +196,17 @@ class Design(BaseModel):
 
         A factor that varied one of them is dropped, and `vary` adds to the factors that remain.
         """
-        kept, settings = self.settings(), dict(settings)
+        kept = self.settings()
+        settings = dict(settings)
         added = {kind: settings.pop(kind, {}) for kind in ("vary", "vary_within")}
         overruled = {*settings, *added["vary"], *added["vary_within"]}
         for kind, factors in (("vary", self.factors), ("vary_within", self.within)):
             others = {name: values for name, values in kept[kind].items() if not _sets(factors[name], overruled)}
             kept[kind] = others | added[kind]
-        for name in (overruled - settings.keys()).intersection(_LISTED):
+        newly_varied = overruled - settings.keys()
+        for name in newly_varied.intersection(_LISTED):  # Its several values were a factor too.
             kept[name] = kept[name][:1]
+        # A new length replaces the other ways in which the design gave one.
         if "rounds" in settings and "continuation" not in settings and self.continuation is not None:
             kept |= {"continuation": None, "length": "random"}
         if settings.get("length", "random") != "random":
@@ -219,8 +224,7 @@ class Design(BaseModel):
     @field_validator("matching")
     @classmethod
     def _known_matchings(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        for name in set(names) - {*MATCHINGS, ALL}:
-            raise unknown("matching", name, MATCHINGS)
+        refuse_unknown("matching", (name for name in names if name != ALL), MATCHINGS)
         return MATCHINGS if ALL in names else tuple(dict.fromkeys(names))
 
     @model_validator(mode="before")
@@ -236,8 +240,8 @@ class Design(BaseModel):
     def factors(self) -> dict[str, Factor]:
         """Between people."""
         listed = {name: getattr(self, name) for name in _LISTED if len(getattr(self, name)) > 1}
-        for name in listed.keys() & self.vary.keys():
-            raise InputError(f"Setting vary: {name} has several values already. Give them in one place.")
+        if twice := listed.keys() & self.vary.keys():
+            raise InputError(f"Setting vary: {min(twice)} has several values already. Give them in one place.")
         settings = [name for name in type(self).model_fields if name not in _FOR_THE_WHOLE_SESSION]
         try:
             return read_factors(listed | self.vary, settings)
@@ -256,8 +260,8 @@ class Design(BaseModel):
             raise InputError(
                 "Setting condition: several conditions would all be the same game here. Give it one label, or none."
             )
-        for name in self.factors.keys() & self.within.keys():
-            raise InputError(f"The factor {name} is in both `vary` and `vary_within`.")
+        if twice := self.factors.keys() & self.within.keys():
+            raise InputError(f"The factor {min(twice)} is in both `vary` and `vary_within`.")
         factors = self.factors | self.within
         check_apart(factors)
         for name, factor in factors.items():
@@ -286,8 +290,8 @@ class Design(BaseModel):
     def _one_valued(self, cell: Cell, settings: Mapping[str, Any]) -> "Design":
         with _in_arm(cell):
             design = Design._validated(self.game, {**self.settings(), "vary": {}, "vary_within": {}, **settings})
-            for name in design.factors:
-                raise InputError(f"Setting {name}: a factor's value cannot itself be several values.")
+            if design.factors:
+                raise InputError(f"Setting {min(design.factors)}: a factor's value cannot itself be several values.")
         return design
 
     def _arm(self, cell: Cell, settings: Mapping[str, Any]) -> Arm:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from itertools import product
 from typing import Any
 
-from games.errors import InputError, unknown
+from games.errors import InputError, refuse_unknown
 
 MAX_CELLS = 1000
 MAX_LABEL_LENGTH = 1000
@@ -36,8 +36,7 @@ def _read_factor(name: str, values: Any, settings: Collection[str]) -> Factor:
         if label in factor or not 0 < len(label) <= MAX_LABEL_LENGTH:
             raise InputError(f"the factor {name} needs a label of its own for each value; got {label[:50]!r}.")
         factor[label] = dict(value) if isinstance(value, Mapping) else {name: value}
-        for setting in factor[label].keys() - set(settings):
-            raise unknown(f"setting that the factor {name} can vary:", setting, settings)
+        refuse_unknown(f"setting that the factor {name} can vary:", factor[label], settings)
     return factor
 
 
@@ -79,7 +78,8 @@ def describe(cell: Mapping[str, str]) -> list[str]:
 
 def counterbalanced(size: int) -> list[list[int]]:
     """Orders of `size` blocks in which each is in each place, and follows each other, equally often (Williams 1949)."""
-    first = [(size - step // 2) % size if step % 2 == 0 else (step + 1) // 2 for step in range(size)]
+    # 0, 1, size - 1, 2, size - 2, ...
+    first = [(step + 1) // 2 if step % 2 else -(step // 2) % size for step in range(size)]
     orders = [[(block + shift) % size for block in first] for shift in range(size)]
     if size % 2 and size > 1:
         orders += [order[::-1] for order in orders]

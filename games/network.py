@@ -13,10 +13,14 @@ from games.shapes import SQUARE, Link, links_of, shape_of
 
 NETWORK = "network"
 REWARD, PUNISH = KIND, HARSH
-CONDITIONS = tuple(f"{r}.{p}.{d}" for d, r, p in product(("op", "sa"), ("RH", "RL"), ("PH", "PL")))
 OWN_AMOUNTS = "custom"
-# What the three parts of a condition's name stand for.
 POWER_FACTORS = ("reward_power", "punishment_power", "power_direction")
+# Molm's eight conditions by name, each with its labels on those three factors.
+_POWER_LABELS = {
+    f"{reward}.{punishment}.{direction}": (reward, punishment, direction)
+    for direction, reward, punishment in product(("op", "sa"), ("RH", "RL"), ("PH", "PL"))
+}
+CONDITIONS = tuple(_POWER_LABELS)
 
 # A link's reward, then its punishment if it has one.
 Amounts = tuple[float, ...]
@@ -33,23 +37,32 @@ def molm_amounts(condition: str) -> str:
     name = {known.lower(): known for known in CONDITIONS}.get(condition.strip().lower())
     if name is None:
         raise unknown("condition", condition, CONDITIONS)
-    reward_power, punishment_power, direction = name.split(".")
+    reward_power, punishment_power, direction = _POWER_LABELS[name]
     rewards = _HIGH if reward_power == "RH" else _LOW
     punishments = _HIGH if punishment_power == "PH" else _LOW
     if direction == "op":  # Reversing the links swaps A with D and B with C, which turns the power balance round.
         punishments = punishments[::-1]
-    return _links_text(dict(zip(sorted(links_of(SQUARE)), zip(rewards, punishments, strict=True), strict=True)))
+    amounts = zip(rewards, punishments, strict=True)
+    return _links_text(dict(zip(sorted(links_of(SQUARE)), amounts, strict=True)))
 
 
 def power_factors(conditions: Collection[str]) -> dict[str, dict[str, str]]:
     """By condition, its labels on Molm's factors. Empty unless the conditions cross two or three of them in full."""
     if not set(conditions) <= set(CONDITIONS):
         return {}
-    cells = {name: dict(zip(POWER_FACTORS, name.split("."), strict=True)) for name in conditions}
+    cells = {name: dict(zip(POWER_FACTORS, _POWER_LABELS[name], strict=True)) for name in conditions}
     varied = [factor for factor in POWER_FACTORS if len({cell[factor] for cell in cells.values()}) > 1]
     if len(varied) < 2 or len(cells) < 2 ** len(varied):
         return {}
     return {name: {factor: cell[factor] for factor in varied} for name, cell in cells.items()}
+
+
+def parts_of_condition(factors: Collection[str]) -> set[str]:
+    """Those of a design's factors that only spell out its factor `condition`.
+
+    Without that factor, one named `reward_power` is the researcher's own.
+    """
+    return set(factors) & set(POWER_FACTORS) if "condition" in factors else set()
 
 
 def exchange(text: str) -> Game:
@@ -127,15 +140,16 @@ def _links(named: dict[Link, Amounts], usual: Amounts | None, network: str | Non
     if network or usual or not named:
         network = network or SQUARE
         shape = links_of(network)
-        for link in sorted(set(named) - shape):
-            raise InputError(f"The link {_link_name(link)} leads nowhere: the network {network} has no such link.")
-        for link in sorted(shape - set(named)):
-            if usual is None:
-                raise InputError(
-                    f"The link {_link_name(link)} of the network {network} has no amounts. Name all its links in "
-                    "`payoffs`, or give one number for all."
-                )
-            links = links | {link: usual}
+        if outside := set(named) - shape:
+            name = _link_name(min(outside))
+            raise InputError(f"The link {name} leads nowhere: the network {network} has no such link.")
+        if usual:
+            links = dict.fromkeys(shape, usual) | named
+        elif unnamed := shape - set(named):
+            raise InputError(
+                f"The link {_link_name(min(unnamed))} of the network {network} has no amounts. Name all its links in "
+                "`payoffs`, or give one number for all."
+            )
     if not any(map(any, links.values())):
         raise InputError("The amounts are all 0, so no choice would matter.")
     return dict(sorted(links.items()))
@@ -176,18 +190,20 @@ def _acts(
 def _table(seat: int, neighbours: tuple[int, ...], links: Mapping[Link, Amounts]) -> Floats:
     table = np.zeros((3, 3, len(neighbours)))
     for slot, other in enumerate(neighbours):
-        reward, punishment, *_ = (*links.get((other, seat), ()), 0, 0)
-        table[:, REWARD, slot] = reward
-        table[:, PUNISH, slot] = 0 - punishment
+        amounts = links.get((other, seat), ())
+        if amounts:
+            table[:, REWARD, slot] += amounts[0]
+        if len(amounts) == 2:
+            table[:, PUNISH, slot] -= amounts[1]
     return table
 
 
 def _links_text(links: Mapping[Link, Amounts]) -> str:
     texts = {link: "/".join(f"{amount:.15g}" for amount in amounts) for link, amounts in links.items()}
-    first, *others = set(texts.values())
-    shape = None if others else shape_of(set(links))
+    distinct = set(texts.values())
+    shape = shape_of(set(links)) if len(distinct) == 1 else None
     if shape and shape != SQUARE:
-        return f"{first},network={shape}"
+        return f"{distinct.pop()},network={shape}"
     return ",".join(f"{_link_name(link)}={text}" for link, text in texts.items())
 
 

@@ -33,10 +33,11 @@ def paid_matches(arm: "Arm", keys: Keys, avoided: Bools | None = None) -> Bools:
     if arm.design.paid_matches == "all":
         real[:] = True
     else:
-        lots = uniforms(subkeys(subkeys(keys, _PAYMENT_DRAW), np.arange(arm.matches)[:, None]))
+        draws = uniforms(subkeys(subkeys(keys, _PAYMENT_DRAW), np.arange(arm.matches)[:, None]))
         if avoided is not None:
-            lots += avoided[arm.design.practice :]
-        real[:] = lots.argsort(axis=0).argsort(axis=0) < arm.design.paid_matches
+            draws += avoided[arm.design.practice :]
+        ranks = draws.argsort(axis=0).argsort(axis=0)
+        real[:] = ranks < arm.design.paid_matches
     return paid
 
 

@@ -116,7 +116,7 @@ class Game:
     def amounts(self, giver: int, receiver: int) -> tuple[float, float]:
         """In a game with targets: what `giver` can give to and take from `receiver`, and 0 where it cannot."""
         table = self.tables[receiver][ELSEWHERE, :, self.neighbours[receiver].index(giver)]
-        return float(table[KIND]), 0 - float(table[HARSH])
+        return float(table[KIND]), abs(float(table[HARSH]))
 
     def costs(self, seat: int) -> Floats:
         """What each of the seat's acts costs it."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from games.arrays import Keys
 from games.draws import subkeys
-from games.errors import InputError, unknown
+from games.errors import InputError, refuse_unknown
 from games.levels import Level
 from games.rules import Game
 from model_bots.agent import Agent
@@ -41,9 +41,7 @@ class Spec:
     def of(cls, name: str, models: Models | None = None, /, **values: Value) -> "Spec":
         model = find_model(name, models)
         declared = model.parameters()
-        for parameter in values:
-            if parameter not in declared:
-                raise unknown(f"parameter of {model.name}", parameter, declared)
+        refuse_unknown(f"parameter of {model.name}", values, declared)
         estimated = tuple(key for key in values if values[key] == ESTIMATE and isinstance(declared[key], Number))
         given = {
             key: declared[key].check(f"{model.name}'s {key}", values[key]) for key in values if key not in estimated
@@ -92,11 +90,11 @@ class Spec:
 
     def check(self, game: Game, level: Level) -> None:
         """Refuse a game or level that this spec cannot play, and an own model that breaks the rules for models."""
-        self.check_fit(game, level)
+        self.check_suits(game, level)
         if self.model not in BUILT_IN and not self.is_agent:
             check_conduct(self.model, game)
 
-    def check_fit(self, game: Game, level: Level) -> None:
+    def check_suits(self, game: Game, level: Level) -> None:
         """As much of `check` as needs no play."""
         if self.population and (game.name != self.population.game or str(level) not in self.population.levels):
             raise InputError(
@@ -134,8 +132,10 @@ def parse_specs(
     """Read a comma-separated list of models. `fitted` stands for bots drawn from `population`."""
     specs: list[Spec] = []
     for name, settings in _entries(text):
-        short = shorthands and not settings and shorthands.get(name.lower())
-        specs += short or [_parse_entry(name, settings, population, models)]
+        if shorthands and name.lower() in shorthands and not settings:
+            specs += shorthands[name.lower()]
+        else:
+            specs.append(_parse_entry(name, settings, population, models))
     return specs
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from games.arrays import Floats, Ints
 from games.catalogue import GAMES
-from games.errors import InputError, unknown
+from games.errors import InputError, refuse_unknown
 from games.levels import Level
 from games.rules import ACTION_TYPE, Game, Terms
 from games.view import View
@@ -25,13 +25,9 @@ def check_declarations(model: type[Model]) -> None:
             raise InputError(f'{model.name}\'s `{field}` must be a tuple. Mind the comma: {field} = ("{example}",)')
     if not isinstance(model.level, Level):
         raise InputError(f"{model.name}'s `level` must be a Level, such as Level.EXPERIENTIAL.")
-    for game in model.games:
-        if game not in GAMES:
-            raise unknown(f"game of {model.name}", game, GAMES)
+    refuse_unknown(f"game of {model.name}", model.games, GAMES)
     declared = model.parameters()
-    for name in (*model.preset, *(model.free or ())):
-        if name not in declared:
-            raise unknown(f"parameter of {model.name}", name, declared)
+    refuse_unknown(f"parameter of {model.name}", [*model.preset, *(model.free or ())], declared)
     for name, parameter in declared.items():
         label = f"{model.name}'s {name}"
         if name in ("n", "briefing") or (name != "lapse" and hasattr(Model, name)):

@@ -76,7 +76,7 @@ class _Trial:
 
     def _load(self, case: Case) -> None:
         self.specs[case.text] = one_spec(case.text, case.block.game.name, self.population)
-        self.specs[case.text].check_fit(case.block.game, case.level)
+        self.specs[case.text].check_suits(case.block.game, case.level)
 
     def _play(self, case: Case) -> None:
         """An agent is made but not asked, since a call can cost money."""

@@ -9,7 +9,7 @@ from exchangelab.live.play.group import Group
 from exchangelab.live.play.records import PILOT, Person
 from exchangelab.live.play.session import Session
 from games.arms import Arm
-from games.network import POWER_FACTORS
+from games.network import parts_of_condition
 
 MAX_UNUSED_ARMS = 40  # A design with more shows only those that have people.
 
@@ -53,8 +53,8 @@ def _arms(session: Session) -> list[dict[str, Any]]:
 
 def _treatment(level: object, factors: Mapping[str, str]) -> str:
     """Molm's factors of power are left out, since `condition` names them."""
-    spelled_out = POWER_FACTORS if "condition" in factors else ()
-    named = [f"{name}={label}" for name, label in factors.items() if label and name not in ("level", *spelled_out)]
+    left_out = {"level", *parts_of_condition(factors)}
+    named = [f"{name}={label}" for name, label in factors.items() if label and name not in left_out]
     return ", ".join([str(level), *named])
 
 

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from exchangelab.live.questions import CHECKS, QUESTIONS, FormQuestion
 from games.catalogue import APPS
 from games.design import Design
-from games.errors import InputError, unknown
+from games.errors import InputError, refuse_unknown, unknown
 from games.levels import Level
 
 BUILT_IN = Path(__file__).parent / "template" / "wording.toml"
@@ -197,16 +197,15 @@ def _check(key: str, entry: Any, default: Any, of_game: Mapping[str, Any]) -> No
         if not texts or not len(set(entry)) == len(entry) == len(default):
             raise InputError(f"`{key}` must be a list of {len(default)} different texts.")
     elif isinstance(entry, dict) and all(isinstance(text, str) for text in entry.values()):
-        for name in entry.keys() - _LEVELS:
-            raise unknown(f"level in `{key}`", name, _LEVELS)
+        refuse_unknown(f"level in `{key}`", entry, _LEVELS)
     elif not isinstance(entry, str):
         raise InputError(f"`{key}` must be a text, or a text for each of some levels.")
 
     allowed = set(_placeholders(default))
     if key.startswith(_PAGE_TEXTS):
         allowed |= PAGE_FACTS | (set(_placeholders(of_game[CHECKS])) if key == CHECKS else set())
-    for name in set(_placeholders(entry)) - allowed:
-        raise unknown(f"placeholder in `{key}`", name, sorted(allowed) or ["none"])
+    if strange := set(_placeholders(entry)) - allowed:
+        raise unknown(f"placeholder in `{key}`", min(strange), sorted(allowed) or ["none"])
 
 
 def _check_questions(table: str, entries: Any) -> None:
@@ -219,8 +218,9 @@ def _check_questions(table: str, entries: Any) -> None:
             fault = error.errors()[0]
             place = ".".join([table, name, *map(str, fault["loc"][:1])])
             raise InputError(f"{place}: {fault['msg'].removeprefix('Value error, ')}.") from None
-        for column in question.columns(name, "").keys() & entries.keys() - {name}:
-            raise InputError(f"{table}.{column} needs another name: the export has such a column for {name}.")
+        further_columns = question.columns(name, "").keys() - {name}
+        if taken := further_columns & entries.keys():
+            raise InputError(f"{table}.{min(taken)} needs another name: the export has such a column for {name}.")
         if question.level not in _LEVELS[Level.DESCRIPTIVE :] and set(_placeholders(entry)) & _PAYOFF_FACTS:
             raise InputError(f'{table}.{name} shows payoffs, so it needs level = "descriptive".')
         if not re.fullmatch(r"\w+", name) or (question.answer is None) == (table == CHECKS):
