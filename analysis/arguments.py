@@ -62,11 +62,13 @@ _DESCRIPTIONS = {
     "checkpoint": "A folder in which to keep finished parts, so that the same call goes on after an interruption.",
     "progress": "Called with the number of parts done and their total.",
 }
+# Where the work runs matters least, so these are listed last.
+_ABOUT_THE_JOB = ("workers", "ray_address", "checkpoint", "progress")
 _ENTRY = re.compile(r"^(\S.*)\n((?: +.*\n?)+)", re.MULTILINE)
 
 
 def documented(function: Function) -> Function:
-    """Complete a NumPy-style docstring with the shared arguments, and spell out `**settings` in the signature."""
+    """Complete a NumPy-style docstring with the shared arguments, and spell out `**keywords` in the signature."""
     signature = inspect.signature(function)
     parameters, descriptions = [], dict(_DESCRIPTIONS)
     for parameter in signature.parameters.values():
@@ -77,6 +79,7 @@ def documented(function: Function) -> Function:
         for name, annotated in settings.__annotations__.items():
             kind, descriptions[name] = get_args(annotated)
             parameters.append(inspect.Parameter(name, parameter.KEYWORD_ONLY, default=None, annotation=kind))
+    parameters.sort(key=lambda each: each.name in _ABOUT_THE_JOB)
     function.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
 
     docstring = inspect.getdoc(function) or ""

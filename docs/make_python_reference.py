@@ -4,6 +4,7 @@ import inspect
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import get_args
 
 import exchangelab as xl
 from analysis.arguments import Settings, described_in
@@ -45,8 +46,10 @@ def _function(name: str, function: Callable) -> list[str]:
     if len(positional) < len(signature.parameters):
         positional.append("...")
     parts = [f"## {name}", f"`xl.{name}({', '.join(positional)})`", _opening(function)]
-    own = [each for each in inspect.getfullargspec(function).args if each in described]
-    own += list(function.__kwdefaults__ or ())
+    # A function can have a parameter of its own with a setting's name, as `power` has `rounds`.
+    shared = {each for each in SETTINGS if described.get(each) == get_args(SETTINGS[each])[1]}
+    shared -= set(function.__kwdefaults__ or ())
+    own = [each for each in signature.parameters if each in described and each not in shared]
     rows = [[f"`{each}`", _default(signature.parameters[each]), described[each]] for each in own]
     if len(own) < len(described):
         rows.append(["Others", "", "The [design settings](#design-settings)."])

@@ -13,7 +13,6 @@ from bs4 import BeautifulSoup
 
 import exchangelab as xl
 from analysis.arguments import Settings, described_in
-from analysis.power import plan_power
 from model_bots import registry
 from tests.manual import ROOT
 
@@ -91,15 +90,6 @@ def test_the_settings_are_the_design_s_and_a_misspelt_one_is_refused():
     assert Settings.__annotations__.keys() <= xl.Design.model_fields.keys()
     with pytest.raises(xl.InputError, match="Did you mean 'rounds'"):
         xl.pilot("ipd", round=5)
-
-
-def test_power_takes_all_that_a_plan_does_and_passes_it_on(monkeypatch):
-    planned = [each for each in inspect.signature(plan_power).parameters.values() if each.kind is each.KEYWORD_ONLY]
-    assert all(inspect.signature(xl.power).parameters[each.name] == each for each in planned)
-    monkeypatch.setattr("analysis.power.request.plan_power", lambda design, **arguments: arguments)
-    monkeypatch.setattr("analysis.power.request.estimate_power", lambda plan, **where: plan)
-    arguments = {each.name: object() for each in planned}
-    assert xl.power("ipd", **arguments) == arguments
 
 
 @pytest.mark.parametrize("name", ["read", *RESULTS])

@@ -79,18 +79,24 @@ class PlannedArm:
     def schedule(self, clusters: int, seed: int) -> Schedule:
         return Schedule(self.arm, seed, np.arange(clusters), np.arange(clusters))
 
-    def whole_groups(self, gone: Bools, seed: int) -> Bools:
-        """Which groups have none of the players who are `gone`: (match, seat, player) from (seat, cluster, place)."""
-        homes = self.schedule(gone.shape[1], seed).homes
-        whole = ~np.take_along_axis(gone[None], homes, axis=3).any(axis=1, keepdims=True)
+    def whole_groups(self, dropouts: Bools, seed: int) -> Bools:
+        """Which groups have none of the `dropouts`: (match, seat, player) from (seat, cluster, place)."""
+        homes = self.schedule(dropouts.shape[1], seed).homes
+        whole = ~np.take_along_axis(dropouts[None], homes, axis=3).any(axis=1, keepdims=True)
         return np.take_along_axis(whole, homes.argsort(axis=3), axis=3).reshape(*homes.shape[:2], -1)
 
     def play(
-        self, clusters: int, seed: int, measure: Measure, rule: PayRule, gone: Bools | None, cuts: Sequence[int | None]
+        self,
+        clusters: int,
+        seed: int,
+        measure: Measure,
+        rule: PayRule,
+        dropouts: Bools | None,
+        cuts: Sequence[int | None],
     ) -> list[ClusterTotals]:
-        """Let the bots play, and take stock after each of `cuts` rounds. None stands for the end."""
+        """Let the bots play, and total the outcome after each of `cuts` rounds. None stands for the end."""
         play = simulate(self.simulation(clusters, seed))
-        whole = None if gone is None else self.whole_groups(gone, seed)
+        whole = None if dropouts is None else self.whole_groups(dropouts, seed)
         periods = 2 if measure.by_time else 1
         tallies = np.zeros((len(cuts), 2, len(self.arm.blocks), periods, clusters))
         pay = np.zeros(len(cuts))
@@ -120,14 +126,16 @@ class PlannedArm:
         keys = seat_keys(seed, np.arange(moves.shape[1]), seat)
         return float(rule.earnings(moves, self.arm, keys).pay.mean())
 
-    def draw(self, rates: Floats, seed: int, measure: Measure, gone: Bools | None) -> ClusterTotals:
+    def draw(self, rates: Floats, seed: int, measure: Measure, dropouts: Bools | None) -> ClusterTotals:
         """Moves that are independent at each cluster's own `rates`, shaped (block, cluster)."""
         schedule = self.schedule(rates.shape[1], seed)
         rounds = np.minimum(schedule.lengths, 1) if measure.outcome.name == FIRST_ROUND else schedule.lengths
         analysed = ~schedule.practice & (np.arange(len(rounds)) + 1 >= measure.from_match)
         players: Ints | int = len(self.people) * self.pool
-        if gone is not None:
-            players = self.whole_groups(gone, seed)[:, self.people].sum(axis=1).reshape(*rounds.shape, -1).sum(axis=2)
+        if dropouts is not None:
+            players = (
+                self.whole_groups(dropouts, seed)[:, self.people].sum(axis=1).reshape(*rounds.shape, -1).sum(axis=2)
+            )
         moves = np.maximum(0, rounds - measure.from_round + 1) * analysed[:, None] * players
         counts = np.array([moves.sum(axis=0, where=schedule.blocks == block) for block in range(len(rates))])
         totals = np.random.default_rng([seed, 1]).binomial(counts, rates)

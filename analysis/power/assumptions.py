@@ -50,7 +50,7 @@ def judge(plan: Plan) -> list[list[Verdict]]:
         for question, weights in zip(plan.questions, plan.weights, strict=True):
             # Arms that were set up alike on purpose show how often the test errs.
             if _cancel(weights, playing_alike) and not _cancel(weights, set_alike):
-                row.append(_blind(question, plan))
+                row.append(_cannot_see(question, plan))
             else:
                 by_cell = weights.reshape(len(weights), -1, halves).mean(axis=2) * halves
                 row.append(_against_data(plan, by_cell.round(9), observed, played))
@@ -63,9 +63,9 @@ def _cancel(weights: Floats, kinds: Sequence[Hashable]) -> bool:
     return all(np.allclose(weights[:, [each == kind for each in kinds]].sum(axis=1), 0) for kind in set(kinds))
 
 
-def _blind(question: EffectQuestion, plan: Plan) -> Verdict:
+def _cannot_see(question: EffectQuestion, plan: Plan) -> Verdict:
     subject = "this contrast" if question.effect == PLANNED else f"this difference in {words(question.effect)}"
-    cause = f"The bots cannot see {subject}: given the same luck, it changes none of their moves."
+    cause = f"The bots cannot see {subject}: with the same random draws, it changes none of their moves."
     advice = "State the effect that you expect and the SD between groups, as in --effect 0.1 --sd 0.2"
     untried = not any(spec.typical for each in plan.arms for spec in each.bots)
     if untried and question.effect in _SEEN_BY_TYPICAL and plan.arms[0].arm.game.has_matrix:

@@ -20,8 +20,9 @@ _LEADING, _MOST_NAMED = 6, 8
 def comparisons_of(result: Power) -> dict[str, pd.DataFrame]:
     """The tests that were not refused: planned contrasts, then each effect as a whole, then the rest."""
     table = result.power.dropna(subset="power")
-    has_joint_test = table["effect"].isin(table["effect"][table["reference"] == ""])
-    rank = (has_joint_test & (table["reference"] != "")).astype(int) - (table["effect"] == PLANNED)
+    is_joint = table["reference"] == ""
+    follows_joint_test = ~is_joint & table["effect"].isin(table["effect"][is_joint])
+    rank = pd.Series(1, index=table.index).mask(follows_joint_test, 2).mask(table["effect"] == PLANNED, 0)
     groups = table.loc[rank.sort_values(kind="stable").index].groupby(["effect", "treatment", "reference"], sort=False)
     return {_name(*map(str, names)): rows for names, rows in groups}
 
@@ -127,7 +128,7 @@ def _shown(power: float) -> str:
 def _by_size(rows: pd.DataFrame, cells: list[str]) -> pd.DataFrame:
     grid = rows.assign(cell=cells).pivot(index=["groups", "participants"], columns="rounds", values="cell")
     grid.columns = [f"{rounds:,} rounds" for rounds in grid.columns]
-    return grid.reset_index().rename(columns={"groups": "groups an arm"})
+    return grid.reset_index().rename(columns={"groups": "groups in each arm"})
 
 
 def power_report(result: Power) -> Report:
@@ -163,7 +164,7 @@ def power_report(result: Power) -> Report:
     rates = {rate for each in plan.arms for rate in costs.rule.rates_in(each.arm, each.arm.game.name)}
     caption = (
         f"One session, at {costs.seconds_a_round:g} seconds a round and {costs.setup_minutes:g} minutes for the rest. "
-        f"Pay is a fee of {_either(fees)} plus {_either(rates)} a point, the endowment included."
+        f"Pay is a fee of {_either(fees)} plus {_either(rates)} for each point, the endowment included."
     )
     hourly = sessions.assign(pay_an_hour=sessions["mean_pay"] / sessions["minutes"] * 60)
     report.table(None, hourly, caption, digits={"rounds": 1, "minutes": 0, "mean_pay": 2, "pay_an_hour": 2})
@@ -215,7 +216,7 @@ def _finding(name: str, rows: pd.DataFrame, length_unit: str) -> str:
     # The sentence must agree with the table, which is rounded.
     enough = rows[rows["power"].map(_shown).astype(float) >= TARGET]
     row = next((enough.sort_values(["total_pay", "groups"]) if len(enough) else rows.iloc[::-1]).itertuples())
-    size = f"{row.groups:,} groups an arm ({row.participants:,} participants) and {row.rounds:,} {length_unit}"
+    size = f"{row.groups:,} groups in each arm ({row.participants:,} participants) and {row.rounds:,} {length_unit}"
     power = f"{float(_shown(row.power)):.0%} (simulation error {row.se:.1%})"
     lead = f"For {name},"
     if pd.notna(row.assumed_effect):
@@ -225,7 +226,7 @@ def _finding(name: str, rows: pd.DataFrame, length_unit: str) -> str:
         return f"{lead} no size tried reaches {TARGET:.0%} power: {size} give {power}."
     text = (
         f"{lead} the cheapest size tried with {TARGET:.0%} power is {size}. It gives {power}, takes about "
-        f"{row.minutes:,.0f} minutes a session and pays {number(row.total_pay, 0)} in all."
+        f"{row.minutes:,.0f} minutes for each session and pays {number(row.total_pay, 0)} in all."
     )
     fewest = next(enough.sort_values(["groups", "total_pay"]).itertuples())
     if fewest.groups < row.groups:
@@ -249,7 +250,7 @@ def _draw(report: Report, drawn: dict[str, pd.DataFrame]) -> None:
             if len(effects):
                 ends = dict.fromkeys(number(value, 2) for value in (effects.min(), effects.max()))
                 title += f"\nassumed effect {' to '.join(ends)}"
-            panel.set(title=title, xlabel="Groups an arm", ylim=(0, 1.02))
+            panel.set(title=title, xlabel="Groups in each arm", ylim=(0, 1.02))
             panel.set_xlim(left=0)
         for panel in axes[::2]:
             panel.set_ylabel("Power")

@@ -15,8 +15,9 @@ from analysis.effects.inference import ALPHA
 from analysis.effects.sample import OutcomeSample, adjusted_p
 from analysis.jobs import Progress, run_jobs
 from analysis.power.arms import ClusterTotals, PlannedArm
-from analysis.power.assumptions import Verdict, judge
+from analysis.power.assumptions import judge
 from analysis.power.plan import Plan
+from analysis.power.tables import arm_table, power_table
 from analysis.reporting import Report, Result
 from games.arrays import Bools, Floats, Ints
 from games.draws import derive_seed
@@ -25,7 +26,6 @@ from games.factors import counterbalanced
 
 # Studies that lose the same people can be tested together, which is many times quicker.
 STUDIES_A_DROPOUT_DRAW = 10
-_Z = 1.959964
 _MOVES_A_TASK = 2_000_000
 _MATCHES_A_TASK = 300_000
 
@@ -89,17 +89,19 @@ def estimate_power(
     clusters, total, squares = np.sum([batch.moments for batch in batches], axis=0)
     if not clusters.any():
         raise InputError(f"No move of this design counts towards {plan.measure.outcome.words} as it is measured.")
-    means, pay = ratio(total, clusters), np.sum([batch.pay for batch in batches], axis=0) / plan.studies
+    means = ratio(total, clusters)
     sds = np.sqrt(np.maximum(0, ratio(squares, clusters) - means**2))
-    tests = np.sum([batch.tests for batch in batches], axis=0) / plan.studies
-    assumed = ratio(tests[2, ..., -1], tests[3, ..., -1])
+    significant, untestable, estimates, estimated = np.sum([batch.tests for batch in batches], axis=0) / plan.studies
+    # What the bots did in the largest studies, unless the effect was stated.
+    assumed = ratio(estimates[..., -1], estimated[..., -1])
+    pay = np.sum([batch.pay for batch in batches], axis=0) / plan.studies
     if plan.spread:
         assumed[:] = [[weights[0] @ plan.rates] for weights in plan.weights]
         pay = np.transpose(
             [[each.stated_pay(plan.spread, plan.costs.rule, plan.seed) for each in arms] for arms in plan.by_length]
         )
-    table = _power_table(plan, tests[:2], assumed, pay, verdicts, batches[0].notes)
-    return Power(plan, table, _arm_table(plan, means, sds, pay))
+    table = power_table(plan, significant, untestable, assumed, pay, verdicts, batches[0].notes)
+    return Power(plan, table, arm_table(plan, means, sds, pay))
 
 
 def _tasks(plan: Plan) -> list[range]:
@@ -134,17 +136,19 @@ def _simulate(plan: Plan, studies: range) -> _Batch:
 
     tests = np.zeros((4, len(plan.questions), len(plan.groups), counts[0].size))
     totals, counts = totals.reshape(len(rows), -1), counts.reshape(len(rows), -1)
-    cluster, notes = turn * len(plan.arms) + arm, [""] * len(plan.questions)
+    cluster = turn * len(plan.arms) + arm
+    pool = np.array([each.pool for each in plan.arms])[arm]
+    notes = [""] * len(plan.questions)
     for size, groups in enumerate(plan.groups):
-        included = np.flatnonzero(turn < groups // np.array([each.pool for each in plan.arms])[arm])
+        included = np.flatnonzero(turn < groups // pool)
         for present, columns in _patterns(counts[included] > 0):
             kept = included[present]
             part = np.ix_(kept, columns)
             sample = plan.sample(rows[kept], cluster[kept], totals[part], counts[part])
-            p, estimates, said = _test(plan, sample, order[kept] if order.any() else None)
+            p, estimates, notes_here = _test(plan, sample, order[kept] if order.any() else None)
             tests[:, :, size, columns] = p < ALPHA, np.isnan(p), np.nan_to_num(estimates), ~np.isnan(estimates)
             if present.all():
-                notes = said
+                notes = notes_here
     by_length = tests.reshape(*tests.shape[:3], -1, len(studies)).sum(axis=4).swapaxes(2, 3)
     pay = np.array([[played.pay for played in lengths] for lengths in by_arm]) * len(studies)
     return _Batch(by_length, moments, pay, notes)
@@ -192,78 +196,27 @@ def _patterns(present: Bools) -> Iterator[tuple[Bools, Ints]]:
 
 def _play(plan: Plan, number: int, studies: range) -> list[ClusterTotals]:
     """One arm at each length. Its clusters run study after study."""
-    arms, seed = [each[number] for each in plan.by_length], derive_seed(plan.seed, number, studies.start)
-    longest, rng = arms[-1], np.random.default_rng(seed)
+    arms = [each[number] for each in plan.by_length]
+    longest = arms[-1]
+    seed = derive_seed(plan.seed, number, studies.start)
+    rng = np.random.default_rng(seed)
     most = _clusters_a_study(plan, longest)
-    clusters, gone = most * len(studies), None
+    clusters = most * len(studies)
+    dropouts = None
     if plan.dropout:
         draws = math.ceil(len(studies) / STUDIES_A_DROPOUT_DRAW)
         leaves = np.zeros((len(longest.arm.game.seats), draws, most, longest.pool), dtype=bool)
         leaves[longest.people] = rng.random(leaves[longest.people].shape) < plan.dropout
-        gone = leaves[:, np.arange(len(studies)) // STUDIES_A_DROPOUT_DRAW].reshape(len(leaves), clusters, -1)
+        dropouts = leaves[:, np.arange(len(studies)) // STUDIES_A_DROPOUT_DRAW].reshape(len(leaves), clusters, -1)
     if plan.spread:
         normal = rng.standard_normal((len(longest.rates), clusters))
         if len(normal) > 1:
             shared = plan.spread.correlation
             normal = math.sqrt(1 - shared) * normal + math.sqrt(shared) * rng.standard_normal(clusters)
         rates = longest.cluster_rates(normal, plan.spread)
-        return [each.draw(rates, seed, plan.measure, gone) for each in arms]
+        return [each.draw(rates, seed, plan.measure, dropouts) for each in arms]
     # Bots that are not told when their one match ends play a short one as the start of a long one.
     if len(arms) > 1 and longest.arm.all_matches == 1 and longest.arm.blocks[0].length == "hidden":
         cuts = [each.arm.blocks[0].rounds for each in arms]
-        return longest.play(clusters, seed, plan.measure, plan.costs.rule, gone, cuts)
-    return [each.play(clusters, seed, plan.measure, plan.costs.rule, gone, [None])[0] for each in arms]
-
-
-def _arm_table(plan: Plan, means: Floats, sds: Floats, pay: Floats) -> pd.DataFrame:
-    halves = [", early", ", late"] if plan.measure.by_time else [""]
-    names = [name + half for name in plan.names for half in halves]
-    arms = [number for number, each in enumerate(plan.arms) for _ in range(len(each.arm.blocks) * len(halves))]
-    rows = [
-        {"arm": name, "rounds": rounds, "mean": means[row, at], "sd": sds[row, at], "mean_pay": pay[arms[row], at]}
-        for row, name in enumerate(names)
-        for at, rounds in enumerate(plan.rounds)
-    ]
-    return pd.DataFrame(rows).round(6)
-
-
-def _wilson_interval(share: float, trials: int) -> tuple[float, float]:
-    """Written out, since importing a library for it would take a third of a quick run."""
-    added = _Z**2 / trials
-    centre, margin = share + added / 2, math.sqrt(added * share * (1 - share) + added**2 / 4)
-    return (centre - margin) / (1 + added), (centre + margin) / (1 + added)
-
-
-def _power_table(
-    plan: Plan, tests: Floats, assumed: Floats, pay: Floats, verdicts: list[list[Verdict]], notes: list[str]
-) -> pd.DataFrame:
-    rows = []
-    for number, length, size in np.ndindex(tests.shape[1:]):
-        question, verdict = plan.questions[number], verdicts[length][number]
-        power, untestable = tests[:, number, length, size] * (np.nan if verdict.refused else 1)
-        low, high = _wilson_interval(power, plan.studies)
-        people = plan.participants(plan.groups[size])
-        total_pay = pay[:, length] @ people
-        rounds = np.mean([each.arm.mean_rounds + each.arm.practice_rounds for each in plan.by_length[length]])
-        rows.append(
-            {
-                "effect": question.effect,
-                "treatment": question.treatment,
-                "reference": question.reference,
-                "assumed_effect": np.nan if question.joint else assumed[number, length],
-                "effect_in_data": verdict.in_the_data,
-                "rounds": plan.rounds[length],
-                "groups": plan.groups[size],
-                "power": power,
-                "se": (high - low) / (2 * _Z),  # The usual formula would give 0 where every study agrees
-                "low": low,
-                "high": high,
-                "untestable": untestable,
-                "participants": sum(people),
-                "minutes": plan.costs.setup_minutes + rounds * plan.costs.seconds_a_round / 60,
-                "mean_pay": total_pay / sum(people),
-                "total_pay": total_pay,
-                "note": " ".join(filter(None, [verdict.note, notes[number]])),
-            }
-        )
-    return pd.DataFrame(rows).round(6)
+        return longest.play(clusters, seed, plan.measure, plan.costs.rule, dropouts, cuts)
+    return [each.play(clusters, seed, plan.measure, plan.costs.rule, dropouts, [None])[0] for each in arms]

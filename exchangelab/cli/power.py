@@ -52,37 +52,39 @@ def power(
 ) -> None:
     """Simulate whole studies: power against groups and rounds, with payments and duration."""
     from analysis.jobs import CHECKPOINT
-    from analysis.power import Costs, estimate_power, plan_power
+    from analysis.power import Costs
+    from analysis.power import power as simulate_studies
     from analysis.power.report import FILES, leading, power_grid
 
     with claiming("power", force=force, inputs=population or ()) as claim:
         claim.folder(out, FILES)
         times = common.given(seconds_a_round=seconds_a_round, setup_minutes=setup_minutes)
-        plan = plan_power(
-            asked.source,
-            bots=bots or (),
-            population=population,
-            effect=effect,
-            baseline=baseline,
-            means=means,
-            sd=sd,
-            correlation=correlation,
-            groups=groups,
-            rounds=rounds,
-            outcome=outcome,
-            contrasts=contrast or (),
-            from_match=from_match,
-            from_round=from_round,
-            by_time=by_time,
-            dropout=dropout,
-            studies=studies,
-            seed=seed,
-            costs=Costs(endowment, fee, rate, **times),
-            **asked.settings,
-        )
         with common.progress_bar("Simulating studies") as progress:
-            result = estimate_power(
-                plan, workers=workers, ray_address=ray_address, checkpoint=out / CHECKPOINT, progress=progress
+            result = simulate_studies(
+                asked.source,
+                bots=bots,
+                population=population,
+                effect=effect,
+                baseline=baseline,
+                means=means,
+                sd=sd,
+                correlation=correlation,
+                groups=groups,
+                rounds=rounds,
+                outcome=outcome,
+                contrasts=contrast,
+                from_match=from_match,
+                from_round=from_round,
+                by_time=by_time,
+                dropout=dropout,
+                studies=studies,
+                seed=seed,
+                costs=Costs(endowment, fee, rate, **times),
+                workers=workers,
+                ray_address=ray_address,
+                checkpoint=out / CHECKPOINT,
+                progress=progress,
+                **asked.settings,
             )
         report = result.write(out)
     for name, rows in leading(result).items():

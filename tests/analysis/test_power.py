@@ -232,6 +232,11 @@ def test_molms_design_has_its_seven_effects():
     assert set(table["participants"]) == {64}
 
 
+def test_a_factor_of_one_s_own_may_have_the_name_of_one_of_molm_s():
+    vary = {"reward_power": {"low": {"payoffs": 3}, "high": {"payoffs": 6}}}
+    assert plan_power("network", vary=vary, effect=0.1).rates == pytest.approx([0.4, 0.5])
+
+
 def test_settings_that_are_listed_together_go_arm_by_arm():
     plan = plan_power("ipd", level="experiential,descriptive", payoffs=["5,3,1,0", "5,4,1,0"])
     assert [(str(each.arm.level), each.arm.game.matrix(0)[0, 0]) for each in plan.arms] == [
@@ -248,7 +253,7 @@ def test_a_stated_effect_is_signed_as_the_comparison_is():
 def test_the_size_that_is_named_is_the_first_at_which_the_table_shows_enough():
     result = power_of(effect=0.1, groups="30,40,50", rounds=5, studies=10)
     result = replace(result, power=result.power.assign(power=[0.794, 0.797, 0.87]))
-    assert "80% power is 40 groups an arm" in findings(result)[0]
+    assert "80% power is 40 groups in each arm" in findings(result)[0]
 
 
 @pytest.mark.parametrize(
@@ -287,7 +292,7 @@ def test_the_command_shows_the_assumed_effect_beside_the_answer_and_spares_a_use
     result = CliRunner().invoke(app, [*line, "--force"])
     assert result.exit_code == 0, result.output
     for text in (result.output, (tmp_path / "report.html").read_text(encoding="utf-8")):
-        assert "assumed effect of 0.150, the cheapest size tried with 80% power is 80 groups an arm" in text
+        assert "assumed effect of 0.150, the cheapest size tried with 80% power is 80 groups in each arm" in text
     assert {file.name for file in tmp_path.glob("[!.]*")} == {"arms.csv", "power.csv", "power.svg", "report.html"}
 
 
