@@ -13,6 +13,9 @@ from games.arrays import Bools, Floats
 R_HAT, EFFECTIVE_DRAWS, SD_R_HAT = 1.05, 100, 1.1
 MIN_EFFORT, MAX_EFFORT = 0.1, 100
 _FEWEST_SWEEPS = 6
+_GROWTH = 1.5
+# Chains stop early if their limit would not be enough even at this many times their rate of effective draws so far.
+_HOPE = 2
 # The brief chains of a model with more parameters than this are longer in proportion.
 _PARAMETERS_OF_BRIEF = 7
 # People's points are thinned to no more than this many draws a chain.
@@ -61,13 +64,16 @@ class Posterior:
 def sample_posterior(hierarchy: Hierarchy, seed: int, effort: float = 1, lengthens: bool = True) -> Posterior:
     lengths = FULL[hierarchy.space.spec.model.costly]
     chains = _Chains(hierarchy, np.ones((lengths.chains, hierarchy.people), dtype=bool), lengths, seed, effort)
-    wanted, limit = _sweeps(lengths.draws, effort), _sweeps(lengths.most, effort)
+    first, limit = _sweeps(lengths.draws, effort), _sweeps(lengths.most, effort)
+    draws = first
     while True:
-        chains.draw_until(min(wanted, limit))
-        convergence = diagnose(*chains.population(), effort)
-        if convergence.converged or wanted >= limit or not lengthens:
+        chains.draw_until(draws)
+        convergence = diagnose(*chains.population())
+        is_enough = convergence.converged and convergence.effective_draws >= EFFECTIVE_DRAWS * effort
+        is_hopeless = draws > first and convergence.effective_draws * _HOPE * limit / draws < EFFECTIVE_DRAWS
+        if is_enough or is_hopeless or draws >= limit or not lengthens:
             return chains.posterior(slice(None), convergence)
-        wanted = round(1.5 * wanted)
+        draws = min(round(_GROWTH * draws), limit)
 
 
 def sample_folds(
@@ -87,7 +93,7 @@ def sample_folds(
     coefficients, covariances = chains.population()
     rough = None
     if with_everyone:
-        rough = chains.posterior(slice(folds, None), diagnose(coefficients[folds:], covariances[folds:], effort))
+        rough = chains.posterior(slice(folds, None), diagnose(coefficients[folds:], covariances[folds:]))
     return coefficients[:folds], covariances[:folds], rough
 
 
@@ -125,7 +131,7 @@ class _Chains:
         return Posterior(coefficients, covariances, points, (points - means).var(axis=(0, 1), dtype=float), convergence)
 
 
-def diagnose(coefficients: Floats, covariances: Floats, effort: float = 1) -> Convergence:
+def diagnose(coefficients: Floats, covariances: Floats) -> Convergence:
     """By the rank-normalised split R-hat and the bulk effective sample size of Vehtari et al. (2021)."""
     from arviz_stats.base import array_stats
 
@@ -135,7 +141,7 @@ def diagnose(coefficients: Floats, covariances: Floats, effort: float = 1) -> Co
         r_hat = float(np.max(array_stats.rhat(by_coefficient)))
         effective = float(np.min(array_stats.ess(by_coefficient)))
         sd_r_hat = float(np.max(array_stats.rhat(by_variance))) if len(by_variance) else 1.0
-    converged = r_hat < R_HAT and effective >= EFFECTIVE_DRAWS * max(effort, 1) and sd_r_hat < SD_R_HAT
+    converged = r_hat < R_HAT and effective >= EFFECTIVE_DRAWS and sd_r_hat < SD_R_HAT
     return Convergence(by_coefficient[0].size, r_hat, effective, sd_r_hat, converged)
 
 

@@ -135,7 +135,6 @@ def test_chains_that_disagree_or_crawl_have_not_converged():
     apart = np.arange(4)[:, None, None]
     assert diagnose(mixed, variances).converged
     assert not diagnose(mixed[:, :15], variances[:, :15]).converged
-    assert not diagnose(mixed, variances, effort=20).converged
     assert not diagnose(mixed, variances * 3 ** apart[..., None]).converged
     assert diagnose(mixed + apart, variances).r_hat > 1.3
 
@@ -148,7 +147,7 @@ def test_a_fit_draws_more_until_it_has_converged_or_says_that_it_has_not():
     assert table["converged"]["base_rate"]
     assert first < table["draws"]["base_rate"] < most
     assert not table["converged"]["q_learning"]
-    assert table["draws"]["q_learning"] == most
+    assert first < table["draws"]["q_learning"] < most / 2, "It goes on, but not where that is hopeless"
     assert "The estimates of q_learning have not converged" in " ".join(cautions(result))
     pd.testing.assert_series_equal(
         result.parameters["converged"], result.parameters["model"].map(table["converged"]), check_names=False
