@@ -110,7 +110,8 @@ class Calls:
 
     def _attempts(self, spec: Spec, question: Question, name: str) -> list[Reply]:
         replies: list[Reply] = []
-        for attempt in range(1, 2 if question.for_chances else MAX_ATTEMPTS + 1):
+        attempts = 1 if question.for_chances else MAX_ATTEMPTS
+        for attempt in range(1, attempts + 1):
             call = f"{name}-{attempt}"
             replies.append(self._recalled(call) or self._call(spec, replace(question, attempt=attempt), call))
             if not replies[-1].worth_retrying:
@@ -121,7 +122,8 @@ class Calls:
         with self._lock:
             found = self._stored.execute("SELECT reply FROM replies WHERE call = ?", [call]).fetchone()
             reply = _REPLY.validate_json(found[0]) if found else None
-            self.heard += bool(reply and reply.heard)
+            if reply and reply.heard:
+                self.heard += 1
         return reply
 
     def _call(self, spec: Spec, question: Question, call: str) -> Reply:

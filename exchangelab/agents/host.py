@@ -57,7 +57,7 @@ class Host:
 
     def __init__(self, program: Program, megabytes: float, folder: str = "") -> None:
         self._program, self._megabytes = program, megabytes
-        self._import_path = [*filter(None, [folder]), *sys.path]
+        self._import_path = [folder, *sys.path] if folder else list(sys.path)
         self._jobs: dict[int, _Job] = {}
         self._numbers = itertools.count()
         self._outbox: SimpleQueue[tuple[int, Request] | None] = SimpleQueue()
@@ -115,7 +115,7 @@ class Host:
         command = [sys.executable, "-P", "-m", worker.__name__]
         process = self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         if again and self._program.is_own:  # Starting takes work too, and a model can crash in every round.
-            worker.give_way(process.pid)
+            worker.lower_priority(process.pid)
         threading.Thread(target=self._write, args=(process.stdin, self._outbox), daemon=True).start()
         reader = threading.Thread(target=self._read, args=(process.stdout,), daemon=True)
         reader.start()

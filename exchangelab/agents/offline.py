@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 from exchangelab.agents.calls import Calls
-from exchangelab.agents.questions import Question, Telling
+from exchangelab.agents.questions import Presentation, Question
 from exchangelab.agents.replies import reply_row
 from exchangelab.live.play.layouts import arrangement_in_turn
 from games.levels import Level
@@ -35,15 +35,17 @@ class Asked(NamedTuple):
 class OfflineSeat:
     """`key` tells apart the seats whose replies must be drawn separately."""
 
-    def __init__(self, calls: Calls, spec: Spec, telling: Telling, arrangement: int, seconds: float, key: int) -> None:
+    def __init__(
+        self, calls: Calls, spec: Spec, presentation: Presentation, arrangement: int, seconds: float, key: int
+    ) -> None:
         self.spec, self.arrangement, self.key = spec, arrangement, key
         self.asked: list[Asked] = []
-        self._calls, self._telling, self._seconds = calls, telling, seconds
+        self._calls, self._presentation, self._seconds = calls, presentation, seconds
         self._number = next(_seat_numbers)
         self._story: list[Event] = []
         self._match = self._rounds = 0
-        designs = [block.design.model_dump_json() for arm in telling.possible_arms for block in arm.blocks]
-        told = designs, telling.wording, telling.identities, telling.currency
+        designs = [block.design.model_dump_json() for arm in presentation.possible_arms for block in arm.blocks]
+        told = designs, presentation.wording, presentation.identities, presentation.currency
         self._digest = hashlib.sha256(repr((told, arrangement, key)).encode())
 
     def tell(self, event: Event) -> None:
@@ -57,7 +59,7 @@ class OfflineSeat:
 
     def ask(self, for_chances: bool = False) -> Callable[[], int | None]:
         """Returns at once, with a function that waits for the move."""
-        arm = self._telling.arm
+        arm = self._presentation.arm
         question = Question(
             player=self._number,
             seat=0,
@@ -65,7 +67,7 @@ class OfflineSeat:
             story=self._story,
             length=len(self._story),
             seconds=self._seconds,
-            telling=self._telling,
+            presentation=self._presentation,
             arrangement=self.arrangement,
             attended=tuple(name == HUMAN for name in arm.occupants),
             for_chances=for_chances,
@@ -76,14 +78,18 @@ class OfflineSeat:
 
 
 class AgentSeating:
-    """Gives the simulator its agents, and keeps their seats. `telling` is given a level and a player's matches."""
+    """Gives the simulator its agents, and keeps their seats. `presentation` is given a level and a player's matches."""
 
     def __init__(
-        self, calls: Calls, telling: Callable[[Level, Sequence[Start]], Telling], reserve: Spec, seconds: float
+        self,
+        calls: Calls,
+        presentation: Callable[[Level, Sequence[Start]], Presentation],
+        reserve: Spec,
+        seconds: float,
     ) -> None:
         self.reserve = reserve
         self.seats: list[OfflineSeat] = []
-        self._calls, self._telling, self._seconds = calls, telling, seconds
+        self._calls, self._presentation, self._seconds = calls, presentation, seconds
         self._turns: Counter[tuple[str, int]] = Counter()
 
     def seat(self, spec: Spec, level: Level, key: int, matches: Sequence[Start]) -> OfflineSeat:
@@ -91,6 +97,6 @@ class AgentSeating:
         arrangement = arrangement_in_turn(first.terms.game, self._turns[str(spec), first.seat] + first.seat)
         self._turns[str(spec), first.seat] += 1
         self.seats.append(
-            OfflineSeat(self._calls, spec, self._telling(level, matches), arrangement, self._seconds, key)
+            OfflineSeat(self._calls, spec, self._presentation(level, matches), arrangement, self._seconds, key)
         )
         return self.seats[-1]

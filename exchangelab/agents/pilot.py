@@ -15,7 +15,7 @@ from exchangelab.agents.replies import reply_table
 from exchangelab.live.play.bots import one_spec, reserve_for
 from exchangelab.live.play.layouts import layout_of, layout_text
 from exchangelab.live.play.ledger import Ledger
-from exchangelab.live.play.programs import telling_of
+from exchangelab.live.play.programs import presentation_for
 from exchangelab.live.preparation import untried_setup
 from games.design import Design
 from games.draws import seat_keys
@@ -28,11 +28,11 @@ _MOVE = ["participant", "match", "round"]
 
 
 def agents_moves(cells: Sequence[Simulation]) -> int:
-    return sum(
-        agents * int(Matches.of(cell, cell.all_groups).lengths.sum())
-        for cell in cells
-        if (agents := sum(spec.is_agent for spec in cell.bots))
-    )
+    moves = 0
+    for cell in cells:
+        if agents := sum(spec.is_agent for spec in cell.bots):
+            moves += agents * int(Matches.of(cell, cell.all_groups).lengths.sum())
+    return moves
 
 
 def pilot_with_agents(
@@ -58,13 +58,17 @@ def pilot_with_agents(
 
 
 def _seating(ledger: Ledger, cell: Simulation, calls: Calls, seconds: float | None) -> AgentSeating:
-    arms, design = ledger.design.arms, cell.arm.design
-    telling = telling_of(
-        ledger, next(n for n, arm in enumerate(arms) if arm.factors.items() <= cell.arm.factors.items())
+    design = cell.arm.design
+    # A cell has its arm's factors, and perhaps more for its bots.
+    arm_number = next(
+        number for number, arm in enumerate(ledger.design.arms) if arm.factors.items() <= cell.arm.factors.items()
     )
-    telling = replace(telling, arm=cell.arm, renamed=dict(zip(IDENTITIES.tolist(), telling.identities, strict=False)))
+    presentation = presentation_for(ledger, arm_number)
+    presentation = replace(
+        presentation, arm=cell.arm, renamed=dict(zip(IDENTITIES.tolist(), presentation.identities, strict=False))
+    )
     reserve = one_spec(reserve_for(cell.arm, ledger.setup.default_bot), design.game, None)
-    return AgentSeating(calls, lambda *_: telling, reserve, seconds or design.choice_seconds)
+    return AgentSeating(calls, lambda *_: presentation, reserve, seconds or design.choice_seconds)
 
 
 def _with_agents(

@@ -12,7 +12,7 @@ from model_bots.story import Event
 
 
 @dataclass(frozen=True)
-class Telling:
+class Presentation:
     """What decides the words that a seat reads. It holds nothing that a participant has written."""
 
     arm: Arm
@@ -34,7 +34,7 @@ class Question:
     story: Sequence[Event]  # It may grow meanwhile.
     length: int
     seconds: float
-    telling: Telling | None = None  # For an agent
+    presentation: Presentation | None = None  # For an agent
     arrangement: int = 0
     attended: tuple[bool, ...] = ()  # The seats that people are playing now
     attempt: int = 1
@@ -44,4 +44,4 @@ class Question:
     def since(self, sent: dict[Any, int]) -> "Question":
         known = sent.get((self.player, self.seat), 0)
         sent[self.player, self.seat] = max(known, self.length)
-        return replace(self, story=self.story[known : self.length], telling=None if known else self.telling)
+        return replace(self, story=self.story[known : self.length], presentation=None if known else self.presentation)

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from exchangelab.agents.plain_text import parts_of, plain_text
-from exchangelab.agents.questions import Question, Telling
+from exchangelab.agents.questions import Presentation, Question
 from exchangelab.live.about import disclosure
 from exchangelab.live.feed import Feed
 from exchangelab.live.play.group import BY_HOLDER, BY_TIMEOUT, Group, Round, Seat
@@ -32,14 +32,14 @@ from model_bots.story import Event, Played, Start
 Shown = TypeVar("Shown", Briefing, Observation)
 
 
-class _Retold(Session):
+class _SessionOfOnePlayer(Session):
     """A session of one player's matches."""
 
-    def __init__(self, telling: Telling, seat: int) -> None:
-        design = telling.arm.design
-        wordings, identities = {design.wording: telling.wording}, {design.wording: list(telling.identities)}
-        super().__init__(Ledger(Setup("", STUDY, 0, design, 0, wordings, identities, None, telling.currency)), {})
-        self._telling, self._arm = telling, _with_person_in(telling.arm, seat)
+    def __init__(self, presentation: Presentation, seat: int) -> None:
+        design = presentation.arm.design
+        wordings, identities = {design.wording: presentation.wording}, {design.wording: list(presentation.identities)}
+        super().__init__(Ledger(Setup("", STUDY, 0, design, 0, wordings, identities, None, presentation.currency)), {})
+        self._presentation, self._arm = presentation, _with_person_in(presentation.arm, seat)
         self.starts: list[Start] = []
         self.total = 0.0
 
@@ -47,10 +47,10 @@ class _Retold(Session):
         return self._arm
 
     def arms_for(self, person: Person) -> list[Arm]:
-        return list(self._telling.possible_arms)
+        return list(self._presentation.possible_arms)
 
     def round_endowment(self, person: Person) -> float:
-        return self._telling.round_endowment
+        return self._presentation.round_endowment
 
     def groups_of(self, person: Person) -> list[Group]:
         return list(self.groups.values())
@@ -68,7 +68,7 @@ class _Retold(Session):
         return self.starts[group.number].terms
 
     def identities_at(self, group: Group) -> list[str]:
-        return [self._telling.renamed.get(label, label) for label in self.starts[group.number].identities]
+        return [self._presentation.renamed.get(label, label) for label in self.starts[group.number].identities]
 
     def new_partner(self, group: Group) -> bool:
         return self.starts[group.number].new_partner
@@ -82,7 +82,7 @@ def _with_person_in(arm: Arm, seat: int) -> Arm:
 
 
 @dataclass(frozen=True)
-class _Moment:
+class _ScreenState:
     """The screen after an event."""
 
     lines: int
@@ -94,24 +94,24 @@ class _Moment:
 
 
 class Reader:
-    def __init__(self, telling: Telling, arrangement: int) -> None:
-        self._telling = telling
-        self._person = Person(1, arm=0, level=str(telling.arm.level), arrangement=arrangement, pool=0)
+    def __init__(self, presentation: Presentation, arrangement: int) -> None:
+        self._presentation = presentation
+        self._person = Person(1, arm=0, level=str(presentation.arm.level), arrangement=arrangement, pool=0)
         self._lines: list[str] = []
-        self._moments: list[_Moment] = []
+        self._states: list[_ScreenState] = []
         self._seen: list[list[Observation]] = []
         self._picture = ""
 
     def turn(self, story: Sequence[Event], question: Question) -> Turn:
-        for event in story[len(self._moments) : question.length]:
+        for event in story[len(self._states) : question.length]:
             state = self._begin_match(event) if isinstance(event, Start) else self._close_round(event)
             total = state["total"] and f"{self._words.text('total')}: {state['total']}"
             status = "\n".join(filter(None, [state["progress"], total, state["notice"]]))
             rounds = len(self._seen[-1])
-            self._moments.append(
-                _Moment(len(self._lines), status, self._buttons, self._briefing, len(self._seen) - 1, rounds)
+            self._states.append(
+                _ScreenState(len(self._lines), status, self._buttons, self._briefing, len(self._seen) - 1, rounds)
             )
-        now = self._moments[question.length - 1]
+        now = self._states[question.length - 1]
         buttons = "\n".join(f"{number}: {label}" for number, label in enumerate(now.buttons.values(), 1))
         parts = ["\n".join(self._lines[: now.lines]).strip(), self._disclosure(now, question), now.status, buttons]
         keys = ["agent_question"] if question.attempt == 1 else ["agent_again", "agent_question"]
@@ -130,8 +130,8 @@ class Reader:
     def _begin_match(self, start: Start) -> dict[str, Any]:
         person = self._person
         person.seat, person.layout = start.seat, layout_of(start.terms.game, start.seat, person.arrangement)
-        if not self._moments:
-            self._session = _Retold(self._telling, start.seat)
+        if not self._states:
+            self._session = _SessionOfOnePlayer(self._presentation, start.seat)
             texts = Texts(self._session, person)
             self._words, self._feed = texts.words, Feed(self._session, person)
             self._instructions = plain_text(texts.instructions())
@@ -179,8 +179,8 @@ class Reader:
         self._lines.append(" | ".join(filter(None, [*cells, result.get("note")])))
         return state
 
-    def _disclosure(self, now: _Moment, question: Question) -> str:
-        if not self._telling.arm.design.disclose:
+    def _disclosure(self, now: _ScreenState, question: Question) -> str:
+        if not self._presentation.arm.design.disclose:
             return ""
         group = self._session.groups[now.match]
         attended = question.attended or [False] * len(group.seats)

@@ -12,7 +12,7 @@ from analysis.behaviour.rounds import Rounds
 from analysis.fitting.likelihood import SMALLEST_PROBABILITY
 from exchangelab.agents.calls import Calls
 from exchangelab.agents.offline import AgentSeating, OfflineSeat
-from exchangelab.agents.questions import Telling
+from exchangelab.agents.questions import Presentation
 from exchangelab.agents.replies import reply_table
 from exchangelab.live.play.currency import Currency
 from exchangelab.live.play.layouts import arrangement_in_turn, arrangements, layout_of, layout_text
@@ -47,7 +47,7 @@ class Contestants:
         self._calls, self._study, self._seconds = calls, study, seconds
         self._wordings: dict[str, dict[str, Any]] = {}
         self._rows: list[dict[str, Any]] = []
-        self.seating = AgentSeating(calls, self._telling, Spec.of("random"), seconds)
+        self.seating = AgentSeating(calls, self._presentation, Spec.of("random"), seconds)
 
     def predict(self, trace: pd.DataFrame, scored: pd.Series) -> dict[str, pd.Series]:
         """By agent, the probability that it gave to each scored choice, indexed by the row's place in the trace."""
@@ -86,8 +86,8 @@ class Contestants:
             story = list(_story(rounds, rows))
             starts = [event for event, _ in story if isinstance(event, Start)]
             arrangement = _arrangement(starts[0], rounds.rows["layout"].iloc[rows[0]], turn)
-            telling = self._telling(Level.parse(level), starts)
-            seat = OfflineSeat(self._calls, spec, telling, arrangement, self._seconds, key=0)
+            presentation = self._presentation(Level.parse(level), starts)
+            seat = OfflineSeat(self._calls, spec, presentation, arrangement, self._seconds, key=0)
             for event, row in story:
                 if isinstance(event, Played) and rounds.scored[row]:
                     seat.ask(for_chances=True)
@@ -115,7 +115,7 @@ class Contestants:
             )
         return pd.Series(found).sort_index()
 
-    def _telling(self, level: Level, matches: Sequence[Start]) -> Telling:
+    def _presentation(self, level: Level, matches: Sequence[Start]) -> Presentation:
         """The design, as far as a trace tells it. The pay is the usual one."""
         real = [start.terms for start in matches if not start.terms.practice]
         changing = any(start.new_partner for start in matches[1:])
@@ -126,7 +126,7 @@ class Contestants:
         if game not in self._wordings:
             self._wordings[game] = study_wording(self._study, USUAL_FILE, game)
         identities = sorted({label for start in matches for label in start.identities if label})
-        return Telling(arm, [arm], self._wordings[game], identities, Currency(), 0)
+        return Presentation(arm, [arm], self._wordings[game], identities, Currency(), 0)
 
 
 @lru_cache(maxsize=256)

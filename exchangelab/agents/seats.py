@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import Any
 
-from exchangelab.agents.questions import Question, Telling
+from exchangelab.agents.questions import Presentation, Question
 from exchangelab.agents.reading import Reader
 from games.errors import InputError
 from model_bots.agent import ANSWERED, ERROR, UNREADABLE, Agent, Reply, Turn
@@ -24,11 +24,12 @@ from model_bots.story import Event, Start
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD|DATABASE_URL", re.IGNORECASE)
 _SHORTEST_SECRET = 8
 _MAX_DETAIL, _MAX_TEXT = 500, 1_000_000
+_LOADING = threading.Lock()
 
 
 @dataclass
 class _Seat:
-    telling: Telling | None
+    presentation: Presentation | None
     story: list[Event] = field(default_factory=list)
     lock: threading.Lock = field(default_factory=threading.Lock)
     bot: Bot | None = None
@@ -57,20 +58,17 @@ class Seats:
         return self._loaded
 
     def note(self, question: Question) -> None:
-        self._seats.setdefault((question.player, question.seat), _Seat(question.telling)).story += question.story
+        self._seats.setdefault((question.player, question.seat), _Seat(question.presentation)).story += question.story
 
     def answer(self, question: Question) -> Reply:
         seat, began = self._seats[question.player, question.seat], time.monotonic()
         try:
             with reported():
                 spec = self._spec()
-                reply = (_agents_reply if spec.is_agent else _models_move)(spec, seat, question)
+                reply = _agents_reply(spec, seat, question) if spec.is_agent else _models_move(spec, seat, question)
         except InputError as error:
             reply = Reply(outcome=ERROR, detail=str(error))
         return _fit_to_store(reply, time.monotonic() - began)
-
-
-_LOADING = threading.Lock()
 
 
 @contextmanager
@@ -103,9 +101,9 @@ def _models_move(spec: Spec, seat: _Seat, question: Question) -> Reply:
 
 
 def _agents_reply(spec: Spec, seat: _Seat, question: Question) -> Reply:
-    assert seat.telling and issubclass(spec.model, Agent)
+    assert seat.presentation and issubclass(spec.model, Agent)
     with seat.lock:
-        seat.reader = seat.reader or Reader(seat.telling, question.arrangement)
+        seat.reader = seat.reader or Reader(seat.presentation, question.arrangement)
         turn = seat.reader.turn(seat.story, question)
         seat.agent = seat.agent or spec.model(turn.briefing, spec.values)
     if question.for_chances:

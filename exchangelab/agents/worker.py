@@ -37,7 +37,7 @@ def main() -> None:
         program = pickle.load(requests)
         sys.path.extend(folder for folder in pickle.load(requests) if folder not in sys.path)
         if program.is_own:
-            give_way()
+            lower_priority()
         send(READY, None)
         threading.Thread(target=program.warm_up, daemon=True).start()
         while True:
@@ -48,7 +48,7 @@ def main() -> None:
         os._exit(0)
 
 
-def give_way(pid: int | None = None) -> None:
+def lower_priority(pid: int | None = None) -> None:
     """So that code which spins takes no processor time that the server wants."""
     import psutil
 

@@ -17,7 +17,7 @@ IN_MEMORY = "sqlite://"
 # How long a server waits for a database that says nothing. Play stands still meanwhile.
 STALL_SECONDS = 4.0
 _LONG_JOB_SECONDS = 120.0
-patience: ContextVar[float] = ContextVar("patience", default=STALL_SECONDS)
+answer_seconds: ContextVar[float] = ContextVar("answer_seconds", default=STALL_SECONDS)
 
 
 class UnavailableError(Exception):
@@ -37,11 +37,11 @@ def reason(error: BaseException) -> str:
 @contextmanager
 def long_job() -> Iterator[None]:
     """For an export or a deletion, in which the database may rightly take long to answer."""
-    before = patience.set(_LONG_JOB_SECONDS)
+    before = answer_seconds.set(_LONG_JOB_SECONDS)
     try:
         yield
     finally:
-        patience.reset(before)
+        answer_seconds.reset(before)
 
 
 class Database:

@@ -85,7 +85,7 @@ class Feed:
         seat = group.seats[person.seat]
         if not group.running:
             return "wait", text("status_between")
-        if seat.away and not seat.returning:
+        if seat.absent:
             seconds = number_text(self._session.design_of(group).return_seconds)
             return "away", text("status_away", return_seconds=seconds)
         if seat.away or seat.choice is not None:
@@ -118,7 +118,7 @@ class Feed:
     def _progress(self, group: Group) -> str:
         terms, words = self._terms, self._words
         parts = [self._name]
-        number = group.played + group.running
+        number = group.played + 1 if group.running else group.played
         if terms.horizon is not None:
             parts.append(words.text("progress_fixed", round=number, rounds=terms.horizon))
         elif terms.continuation is not None:

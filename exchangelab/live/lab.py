@@ -53,7 +53,7 @@ class NoSuchSessionError(InputError):
 
 
 @dataclass(eq=False)
-class Line:
+class Connection:
     """One socket of one person."""
 
     session: Session
@@ -78,7 +78,7 @@ class Lab:
         self._loading: dict[str, threading.Lock] = {}
         self._sessions: dict[str, Session] = {}
         self._last_used: dict[str, float] = {}
-        self._lines: dict[tuple[str, int], list[Line]] = defaultdict(list)
+        self._connections: dict[tuple[str, int], list[Connection]] = defaultdict(list)
 
     def create(self, setup: Setup) -> None:
         self.store.write({setup.code: Changes({0: setup})})
@@ -115,7 +115,7 @@ class Lab:
             with suppress(InputError):  # A model that no longer works is dealt with when it has to move.
                 session.bots.rehearse()
         with self._lock:
-            session.rearm(self.clock())
+            session.restart_clocks(self.clock())
             return self._sessions.setdefault(code, session)
 
     def resume(self) -> None:
@@ -133,11 +133,11 @@ class Lab:
             with self._contained([code]), suppress(NoSuchSessionError):
                 self.load(code)
 
-    def rearm(self) -> None:
+    def restart_clocks(self) -> None:
         """Give everyone their full time again."""
         with self._lock:
             for session in self._sessions.values():
-                session.rearm(self.clock())
+                session.restart_clocks(self.clock())
 
     @contextmanager
     def open(self, code: str) -> Iterator[Session]:
@@ -154,19 +154,19 @@ class Lab:
                 raise
             self._commit()
 
-    def connect(self, code: str, token: str, send: Callable[[str], None], close: Callable[[int], None]) -> Line:
+    def connect(self, code: str, token: str, send: Callable[[str], None], close: Callable[[int], None]) -> Connection:
         with self.open(code) as session:
             number = token.partition("-")[0]
             person = session.people.get(int(number)) if number.isdecimal() and len(number) < 10 else None
             if not person or not secrets.compare_digest(person.token.encode(), token.encode()):
                 raise InputError("This link does not belong to anyone in the session.")
-            lines = self._lines[code, person.number]
-            if len(lines) >= MAX_TABS:
-                lines.pop(0).close(OTHER_TAB)
-            line = Line(session, person, Feed(session, person), send, close)
-            lines.append(line)
+            connections = self._connections[code, person.number]
+            if len(connections) >= MAX_TABS:
+                connections.pop(0).close(OTHER_TAB)
+            connection = Connection(session, person, Feed(session, person), send, close)
+            connections.append(connection)
             session.connect(person, self.clock())
-            return line
+            return connection
 
     def issue_token(self, session: Session, person: Person) -> str:
         """Let a person into the lobby."""
@@ -175,31 +175,31 @@ class Lab:
             session.save(person)
         return person.token
 
-    def disconnect(self, line: Line) -> None:
+    def disconnect(self, connection: Connection) -> None:
         with self._lock:
-            key = line.session.setup.code, line.person.number
-            if line in self._lines.get(key, ()):
-                self._lines[key].remove(line)
-                if not self._lines[key]:
-                    del self._lines[key]
-                    line.session.disconnect(line.person)
+            key = connection.session.setup.code, connection.person.number
+            if connection in self._connections.get(key, ()):
+                self._connections[key].remove(connection)
+                if not self._connections[key]:
+                    del self._connections[key]
+                    connection.session.disconnect(connection.person)
 
-    def receive(self, line: Line, text: str | bytes) -> None:
+    def receive(self, connection: Connection, text: str | bytes) -> None:
         """Act on a message. Nothing is stored or answered until `commit`, so that many can share one write."""
-        session, person = line.session, line.person
+        session, person = connection.session, connection.person
         with self._lock, self._contained([session.setup.code]):
-            if line not in self._lines.get((session.setup.code, person.number), ()):
+            if connection not in self._connections.get((session.setup.code, person.number), ()):
                 return
             if len(text) <= MAX_MESSAGE_LENGTH and self._act(session, person, text):
                 return
-            # Anything else is answered with the person's state, which is also how a browser tests its line.
-            if abs(self.clock() - line.since) > 1:
-                line.useless, line.since = 0, self.clock()
-            line.useless += 1
+            # Anything else is answered with the person's state, which is also how a browser tests its connection.
+            if abs(self.clock() - connection.since) > 1:
+                connection.useless, connection.since = 0, self.clock()
+            connection.useless += 1
             session.changes.tell.add(person.number)
-            if len(text) > MAX_MESSAGE_LENGTH or line.useless > MAX_USELESS_A_SECOND:
-                self.disconnect(line)
-                line.close(TOO_BIG if len(text) > MAX_MESSAGE_LENGTH else REFUSED)
+            if len(text) > MAX_MESSAGE_LENGTH or connection.useless > MAX_USELESS_A_SECOND:
+                self.disconnect(connection)
+                connection.close(TOO_BIG if len(text) > MAX_MESSAGE_LENGTH else REFUSED)
 
     def tick(self) -> None:
         with self._lock:
@@ -236,7 +236,7 @@ class Lab:
             self._commit()
 
     def _commit(self) -> None:
-        changed = {code: s.changes for code, s in self._sessions.items() if s.changes != _NO_CHANGES}
+        changed = {code: each.changes for code, each in self._sessions.items() if each.changes != _NO_CHANGES}
         try:
             self.store.write(changed)
         except Exception as error:
@@ -254,20 +254,24 @@ class Lab:
                 for ask in changes.asks:
                     self.hosts.ask(session.setup, ask)
                 for number in changes.tell:
-                    for line in self._lines.get((code, number), ()):
-                        line.send(json.dumps(line.feed.update(now), separators=(",", ":")))
+                    for connection in self._connections.get((code, number), ()):
+                        connection.send(json.dumps(connection.feed.update(now), separators=(",", ":")))
 
     def _act(self, session: Session, person: Person, text: str | bytes) -> bool:
+        """Whether the message changed anything."""
         try:
             message = _MESSAGE.validate_json(text)
         except ValidationError:
             return False
         if isinstance(message, _Choice):
             return session.choose(person, message.block, message.round, message.button, self.clock())
-        return (session.come_back if message.do == "back" else session.leave)(person, self.clock())
+        if message.do == "back":
+            return session.come_back(person, self.clock())
+        return session.leave(person, self.clock())
 
     @contextmanager
     def _contained(self, codes: list[str]) -> Iterator[None]:
+        """An error drops these sessions from memory, and goes no further."""
         try:
             yield
         except Exception as error:
@@ -287,6 +291,6 @@ class Lab:
         for code in codes:
             self._sessions.pop(code, None)
             self._last_used.pop(code, None)
-            for key in [key for key in self._lines if key[0] == code]:
-                for line in self._lines.pop(key):
-                    line.close(RESTARTING)
+            for key in [key for key in self._connections if key[0] == code]:
+                for connection in self._connections.pop(key):
+                    connection.close(RESTARTING)

@@ -21,7 +21,7 @@ import psycopg2
 import sqlalchemy as sql
 from psycopg2 import extensions
 
-from exchangelab.live.database import OUTAGES, STALL_SECONDS, Database, UnavailableError, patience, reason
+from exchangelab.live.database import OUTAGES, STALL_SECONDS, Database, UnavailableError, answer_seconds, reason
 from games.errors import InputError
 
 log = logging.getLogger("exchangelab")
@@ -165,5 +165,7 @@ class PostgreSQL(Database):
             event = selectors.EVENT_READ if state == extensions.POLL_READ else selectors.EVENT_WRITE
             with _Selector() as selector:
                 selector.register(connection.fileno(), event)
-                if not selector.select(patience.get()):
-                    raise psycopg2.OperationalError(f"the database gave no answer for {patience.get():.0f} seconds")
+                if not selector.select(answer_seconds.get()):
+                    raise psycopg2.OperationalError(
+                        f"the database gave no answer for {answer_seconds.get():.0f} seconds"
+                    )

@@ -15,7 +15,7 @@ from exchangelab.agents.questions import Question
 from exchangelab.agents.reading import Reader
 from exchangelab.live.monitor import overview
 from exchangelab.live.play import controls
-from exchangelab.live.play.programs import telling_of
+from exchangelab.live.play.programs import presentation_for
 from exchangelab.live.web.texts import Texts
 from games.catalogue import make_game
 from games.errors import InputError
@@ -66,7 +66,7 @@ def turns_of_person(lab, tab):
     for group in session.groups_of(person):
         story.append(session.start_of(group, person.seat))
         story += [Played(each.actions, each.intended[person.seat]) for each in session.history[group.number]]
-    reader = Reader(telling_of(session, person.arm), person.arrangement)
+    reader = Reader(presentation_for(session, person.arm), person.arrangement)
     question = Question(0, person.seat, Level.parse(person.level), story, 0, 30)
     before = [length for length, event in enumerate(story) if not isinstance(event, Start)]
     return [reader.turn(story, replace(question, length=length)) for length in before]

@@ -37,7 +37,7 @@ class Tab:
 
     def connect(self):
         self.closed = None
-        self.line = self.tabletop.lab.connect(self.tabletop.code, self.token, self._hear, self._close)
+        self.connection = self.tabletop.lab.connect(self.tabletop.code, self.token, self._hear, self._close)
 
     def _hear(self, text):
         self.state = json.loads(text)
@@ -49,10 +49,10 @@ class Tab:
 
     @property
     def person(self):
-        return self.tabletop.session.people[self.line.person.number]
+        return self.tabletop.session.people[self.connection.person.number]
 
     def send(self, **message):
-        self.tabletop.lab.receive(self.line, json.dumps(message))
+        self.tabletop.lab.receive(self.connection, json.dumps(message))
         self.tabletop.lab.commit()
         self.tabletop.hear_programs()
 

@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from analysis.pilot import pilot
+from exchangelab.live import feed
 from exchangelab.live.play import controls
 from model_bots.registry import load_models
 from tests.live.tabletop import OWN_MODEL, Tabletop
@@ -73,12 +74,22 @@ def test_stopping_after_a_good_match_does_not_secure_it_but_being_left_costs_no_
     for tab in tabs:
         tab.choose(tab.person.layout.index(0))
     for tab in tabs[::2]:
-        lab.lab.disconnect(tab.line)
+        lab.lab.disconnect(tab.connection)
     for group in list(lab.session.running):
         lab.control(controls.end_group, group, lab.now)
     leavers, stayers = ([lab.session.payment(tab.person) for tab in tabs[start::2]] for start in (0, 1))
     assert {payment.endowment + payment.points for payment in leavers} == {0, 11}
     assert {payment.endowment + payment.points for payment in stayers} == {11}
+
+
+def test_people_share_a_screen_only_if_all_that_it_shows_is_the_same():
+    lab = Tabletop(level="cultural", seats="human,random", vary={"payoffs": ["5,3,1,0", "9,4,2,-3"]})
+    tabs = lab.arrive(24)
+    boards = [next(state["board"] for state in tab.heard if "board" in state) for tab in tabs]
+    for tab, board in zip(tabs, boards, strict=True):
+        feed._screens.clear()
+        assert feed.Feed(lab.session, tab.person).update(lab.now)["board"] == board
+    assert 4 < len(set(boards)) < len(boards)
 
 
 def test_noise_changes_what_happens_at_its_rate_and_the_choice_is_kept_across_a_restart():

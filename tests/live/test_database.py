@@ -24,7 +24,7 @@ SETTINGS = 'SESSION_CONFIGS = [design("ipd_descriptive", "Dilemma", IPD, bot="re
 IMPATIENT = """
 from contextvars import ContextVar
 from exchangelab.live import database
-database.patience = ContextVar("patience", default=database.STALL_SECONDS / 2)
+database.answer_seconds = ContextVar("answer_seconds", default=database.STALL_SECONDS / 2)
 from exchangelab.cli.main import main
 main()
 """

@@ -31,7 +31,7 @@ def test_with_no_deadline_the_one_who_walks_out_is_a_dropout(how):
         cooperate(stayer, leaver)
     cooperate(stayer)
     if how == "closes the page":
-        lab.lab.disconnect(leaver.line)
+        lab.lab.disconnect(leaver.connection)
     else:
         lab.wait(91)
         lab.control(controls.set_paused, "paused" in how, lab.now)

@@ -109,7 +109,7 @@ def test_two_who_arrive_together_play_together_whatever_became_of_the_one_before
     else:
         (tab,) = lab.arrive()
         if first == "leaves the lobby":
-            lab.lab.disconnect(tab.line)
+            lab.lab.disconnect(tab.connection)
     lab.wait(1000)
     one, other = lab.arrive(2)
     assert one.person.pool == other.person.pool is not None
@@ -168,14 +168,14 @@ def test_only_time_spent_in_the_lobby_counts_as_waiting(gap):
     (tab,) = lab.arrive()
     lab.wait(20)
     if gap == "away":
-        lab.lab.disconnect(tab.line)
+        lab.lab.disconnect(tab.connection)
         lab.wait(600)
         tab.connect()
     elif gap == "server down":
         lab.restart(down_for=600)
     else:
         lab.now += 600
-        lab.lab.rearm()
+        lab.lab.restart_clocks()
     lab.wait(39)
     assert tab.state["phase"] == "starting"
     assert lab.session.lobby_seconds_left(tab.person) == pytest.approx(1, abs=0.01)

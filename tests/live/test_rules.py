@@ -58,7 +58,7 @@ def happen(lab, event, tab, number, acknowledged):
     elif event == "back":
         tab.send(do="back")
     elif event == "drop":
-        lab.lab.disconnect(tab.line)
+        lab.lab.disconnect(tab.connection)
         lab.wait(40)
         tab.connect()
     elif event == "restart":

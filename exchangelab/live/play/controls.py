@@ -15,7 +15,7 @@ def set_paused(session: Session, paused: bool, now: float) -> None:
             group.stalled += now - group.opened
     session.setup.paused = paused
     session.save(session.setup)
-    session.rearm(now)
+    session.restart_clocks(now)
 
 
 def end_wait(session: Session, now: float) -> None:

@@ -27,7 +27,8 @@ class Curves:
         for step, closed in enumerate(rounds, before + 1):
             for seat, mover in enumerate(closed.movers):
                 count = self._counts[treatment, people and mover == BY_HOLDER][step]
-                count[0] += KIND in acts[seat][closed.intended[seat]]
+                if KIND in acts[seat][closed.intended[seat]]:
+                    count[0] += 1
                 count[1] += 1
 
     def _treatment(self, ledger: Ledger, group: Group) -> str:
@@ -47,8 +48,9 @@ class Curves:
             blocks = defaultdict(list)
             for step, count in sorted(counts.items()):
                 blocks[(step - 1) // width].append((step, *count))
-            points = [
-                (block[-1][0], sum(row[1] for row in block) / sum(row[2] for row in block)) for block in blocks.values()
-            ]
+            points = []
+            for block in blocks.values():
+                steps, kind_moves, moves = zip(*block, strict=True)
+                points.append((steps[-1], sum(kind_moves) / sum(moves)))
             lines.append({"treatment": treatment, "who": "people" if people else "bots", "points": points})
         return lines

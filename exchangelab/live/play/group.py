@@ -44,6 +44,11 @@ class Seat:
         return self.person is not None and not self.away
 
     @property
+    def absent(self) -> bool:
+        """Away, and has not asked to come back."""
+        return self.away and not self.returning
+
+    @property
     def owes_choice(self) -> bool:
         return self.attended and self.choice is None
 
@@ -133,9 +138,12 @@ class Group:
             if mover != BY_BOT:
                 seat.points += payoff
                 seat.counted += 1
-            seat.own_moves += mover == BY_HOLDER
-            seat.misses += mover == BY_TIMEOUT
-            seat.away |= seat.misses >= design.misses
+            if mover == BY_HOLDER:
+                seat.own_moves += 1
+            elif mover == BY_TIMEOUT:
+                seat.misses += 1
+            if seat.misses >= design.misses:
+                seat.away = True
             seat.choice = seat.response_ms = None
         self.played += 1
         self.stalled = 0.0

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from exchangelab.agents.questions import Question, Telling
+from exchangelab.agents.questions import Presentation, Question
 from exchangelab.live.play.group import FIRST_ROUND_ALLOWANCE, Group
 from exchangelab.live.play.ledger import Ledger
 from exchangelab.live.play.records import Person
@@ -42,6 +42,8 @@ class StoredReply(NamedTuple):
 
 @dataclass
 class _Move:
+    """A seat's move in one round, from the first call for it to the last."""
+
     round: int
     attempt: int = 1
     due: float = math.inf
@@ -51,7 +53,9 @@ class _Move:
 
 
 @dataclass
-class _Player:
+class _Standing:
+    """A hosted player's story, how far into its seat's matches that goes, and its run of misses."""
+
     story: list[Event]
     matches: int = 0
     rounds: int = 0
@@ -63,7 +67,7 @@ class Programs:
     def __init__(self, session: "Session", stored: Iterable[StoredReply] = ()) -> None:
         self._session, self._hosted = session, session.setup.hosted
         self._moves: dict[tuple[int, int], _Move] = {}  # The latest, by group and seat
-        self._players: dict[tuple[int, int], _Player] = defaultdict(lambda: _Player([]))
+        self._standings: dict[tuple[int, int], _Standing] = defaultdict(lambda: _Standing([]))
         self._failures: dict[str, Counter[str]] = defaultdict(Counter)  # These four are by model.
         self._last_failure: dict[str, str] = {}
         self._paced: Counter[str] = Counter()
@@ -88,7 +92,7 @@ class Programs:
     def awaited(self, group: Group, now: float) -> bool:
         """Whether a round that is otherwise due must wait for a program."""
         waiting = False
-        for place, seat in enumerate(group.seats if self._hosted else ()):
+        for place, seat in enumerate(group.seats):
             if seat.choice is None and self.holds(group, place):
                 move = self._ask(group, place, now)
                 if not move.settled and now >= move.due:
@@ -118,10 +122,12 @@ class Programs:
                 self._ask(group, call.seat, now)
         else:
             move.settled, move.action = True, reply.action
-            self._keep_score(group, call.seat, reply, now)
+            self._count_outcome(group, call.seat, reply, now)
 
-    def rearm(self, group: Group, now: float) -> None:
-        for seat in range(len(group.seats) if self._hosted else 0):
+    def restart_clocks(self, group: Group, now: float) -> None:
+        if not self._hosted:
+            return
+        for seat in range(len(group.seats)):
             move = self._move(group, seat)
             move.due = now + self._seconds(group) if move.asked else math.inf
         self.ask_ahead(group, now)
@@ -130,7 +136,7 @@ class Programs:
         """For the monitor. Empty while there is nothing to tell."""
         if not group.running or not self.holds(group, seat):
             return ""
-        if now < self._player(group, seat).rests_until:
+        if now < self._standing(group, seat).rests_until:
             return "failing: a stand-in has taken over"
         move = self._move(group, seat)
         return "thinking" if move.asked and not move.settled else ""
@@ -155,8 +161,8 @@ class Programs:
             move = self._moves[group.number, seat] = _Move(group.played + 1)
         return move
 
-    def _player(self, group: Group, seat: int) -> _Player:
-        return self._players[self._session.home_table(group, seat), seat]
+    def _standing(self, group: Group, seat: int) -> _Standing:
+        return self._standings[self._session.home_table(group, seat), seat]
 
     def _is_agent(self, group: Group, seat: int) -> bool:
         return self._hosted[self._session.players(group)[seat].spec].is_agent
@@ -168,7 +174,7 @@ class Programs:
         session, move = self._session, self._move(group, seat)
         if move.asked or move.settled:
             return move
-        if now < self._player(group, seat).rests_until:
+        if now < self._standing(group, seat).rests_until:
             move.settled = True
             return move
         move.asked, move.due = True, min(move.due, now + self._seconds(group))
@@ -180,7 +186,9 @@ class Programs:
             story=story,
             length=len(story),
             seconds=move.due - now,
-            telling=telling_of(session, session.pools[group.pool].arm) if self._is_agent(group, seat) else None,
+            presentation=presentation_for(session, session.pools[group.pool].arm)
+            if self._is_agent(group, seat)
+            else None,
             arrangement=player.arrangement if player.person is None else session.people[player.person].arrangement,
             attended=tuple(each.attended for each in group.seats),
             attempt=move.attempt,
@@ -189,30 +197,31 @@ class Programs:
         return move
 
     def _story(self, group: Group, seat: int) -> list[Event]:
-        session, player = self._session, self._player(group, seat)
+        session, standing = self._session, self._standing(group, seat)
         past = session.matches_of(group, seat)
-        for number in range(max(player.matches, 1), len(past) + 1):
+        for number in range(max(standing.matches, 1), len(past) + 1):
             match = past[number - 1]
-            if number > player.matches:
-                player.story.append(session.start_of(match, seat))
-                player.matches, player.rounds = number, 0
-            for closed in session.history[match.number][player.rounds :]:
-                player.story.append(Played(closed.actions, closed.intended[seat], closed.movers[seat].isupper()))
-            player.rounds = match.played
-        return player.story
+            if number > standing.matches:
+                standing.story.append(session.start_of(match, seat))
+                standing.matches, standing.rounds = number, 0
+            for closed in session.history[match.number][standing.rounds :]:
+                standing.story.append(Played(closed.actions, closed.intended[seat], closed.movers[seat].isupper()))
+            standing.rounds = match.played
+        return standing.story
 
-    def _keep_score(self, group: Group, seat: int, reply: Reply, now: float) -> None:
+    def _count_outcome(self, group: Group, seat: int, reply: Reply, now: float) -> None:
         """After as many misses as would take a person's seat, rounds go on without asking the program for a while."""
-        design, player = self._session.design_of(group), self._player(group, seat)
-        player.misses = 0 if reply.outcome == ANSWERED else player.misses + 1
-        if player.misses:
+        design, standing = self._session.design_of(group), self._standing(group, seat)
+        standing.misses = 0 if reply.outcome == ANSWERED else standing.misses + 1
+        if standing.misses:
             self._count_failure(group, seat, reply)
-        if player.misses >= design.misses:
-            player.rests_until = now + design.return_seconds
+        if standing.misses >= design.misses:
+            standing.rests_until = now + design.return_seconds
         if design.pacing and not design.disclose:
             model = self._session.players(group)[seat].model
             self._paced[model] += 1
-            self._too_slow[model] += now > group.release
+            if now > group.release:
+                self._too_slow[model] += 1
 
     def _count_failure(self, group: Group, seat: int, reply: Reply) -> None:
         model = self._session.players(group)[seat].model
@@ -221,10 +230,10 @@ class Programs:
             self._last_failure[model] = reply.detail
 
 
-def telling_of(ledger: Ledger, arm: int) -> Telling:
+def presentation_for(ledger: Ledger, arm: int) -> Presentation:
     """As for a person of that arm who has no seat yet, which is when people read the instructions."""
     reader = Person(0, arm=arm)
-    return Telling(
+    return Presentation(
         arm=ledger.arm_of(reader),
         possible_arms=ledger.arms_for(reader),
         wording=ledger.wording_of(reader),

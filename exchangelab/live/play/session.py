@@ -187,11 +187,11 @@ class Session(Ledger):
         if not self.setup.paused and group.due(now):
             self._advance(group, now)
 
-    def rearm(self, now: float) -> None:
+    def restart_clocks(self, now: float) -> None:
         """After a restart or a pause, everyone gets their full time again."""
         for group in self.running.values():
             group.open(self.design_of(group), now, self._pace(group), timed=False)
-            self.programs.rearm(group, now)
+            self.programs.restart_clocks(group, now)
             without_people = [place for place, seat in enumerate(group.seats) if not seat.attended]
             self.moving_bots.get_ready(group, [each for each in without_people if not self.programs.holds(group, each)])
         self.changes.jobs += self.moving_bots.jobs()
@@ -214,12 +214,13 @@ class Session(Ledger):
             if seat.person is not None and (last or seat.gone):
                 stayed = PARTNER_LEFT if group.ending == DROPOUT else group.ending
                 # Someone who is away when the experimenter stops the group could still have come back.
-                left = seat.gone or (seat.away and not seat.returning and group.ending != STOPPED)
+                left = seat.gone or (seat.absent and group.ending != STOPPED)
                 self.end(self.people[seat.person], DROPOUT if left else stayed)
         if not self.pool_in_play(pool):
             self._begin_break(pool, now)
 
     def _advance(self, group: Group, now: float) -> None:
+        """Play a round that is due, unless the group gives up or one of its bots is not ready."""
         design = self.design_of(group)
         if not group.give_up(design, now):
             if self.programs.awaited(group, now):
@@ -323,7 +324,8 @@ class Session(Ledger):
         self.save(pool)
         while pool.match < len(pool.lengths):
             pool.match += 1
-            if sum(self._open_table(pool, table, now) for table in range(len(pool.players))):
+            opened = [self._open_table(pool, table, now) for table in range(len(pool.players))]
+            if any(opened):
                 break
         if pool.match == len(pool.lengths):
             people = self._people_in(pool)
@@ -336,14 +338,14 @@ class Session(Ledger):
         return [self.people[each.person] for table in pool.players for each in table if each.person is not None]
 
     def _open_table(self, pool: Pool, table: int, now: float) -> bool:
+        """Start the table's group for the pool's current match, and say whether it could play."""
         design, seats = self.design_of(pool), []
         for place, home in enumerate(self._schedule(pool).homes[pool.match - 1, :, 0, table].tolist()):
             seat = Seat(home, pool.players[home][place].person)
             if seat.person is not None:
                 earlier = self.groups_at(pool.number, home, place)
                 seat.gone = bool(self.people[seat.person].ending)
-                last = earlier[-1].seats[place] if earlier else seat
-                seat.away = seat.gone or (last.away and not last.returning)
+                seat.away = seat.gone or (bool(earlier) and earlier[-1].seats[place].absent)
             seats.append(seat)
         nobody = all(seat.person is None or seat.gone for seat in seats)
         # A bot plays on for someone who has gone only if the design, or the experimenter, has said so.

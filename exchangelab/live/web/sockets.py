@@ -54,7 +54,7 @@ class PlaySocket:
             async with self._loading.setdefault(code, asyncio.Lock()):
                 if not lab.is_loaded(code):
                     await run_in_threadpool(lab.load, code)
-            line = lab.connect(code, token, outbox.put, outbox.put)
+            connection = lab.connect(code, token, outbox.put, outbox.put)
         except InputError:
             return await socket.close(UNKNOWN)
         except OUTAGES:
@@ -62,10 +62,10 @@ class PlaySocket:
         delivery = asyncio.create_task(outbox.deliver(socket))
         try:
             while (message := await socket.receive())["type"] == "websocket.receive":
-                lab.receive(line, message.get("text") or message.get("bytes") or "")
+                lab.receive(connection, message.get("text") or message.get("bytes") or "")
                 self._commit_soon(lab)
         finally:
-            lab.disconnect(line)
+            lab.disconnect(connection)
             delivery.cancel()
 
     def _commit_soon(self, lab: Lab) -> None:
@@ -100,7 +100,7 @@ async def _tick(lab: Lab) -> None:
         await asyncio.sleep(TICK_SECONDS)
         # The computer slept, it or its database stalled, or its clock was set. That must not cost anyone a deadline.
         if not 0 <= lab.clock() - last < JUMP_SECONDS:
-            lab.rearm()
+            lab.restart_clocks()
         last = lab.clock()
         lab.tick()
 
