@@ -71,6 +71,14 @@ def results(tmp_path_factory):
         }
 
 
+def test_the_command_gives_its_version(tmp_path):
+    assert python("-m", "exchangelab", "--version", folder=tmp_path).stdout.split() == ["exchangelab", xl.__version__]
+
+
+def test_a_design_prints_only_what_was_set():
+    assert repr(xl.Design.read("ipd", {"rounds": 50})) == "Design(game='ipd', rounds=50)"
+
+
 def test_the_import_loads_no_library_until_a_name_is_used(tmp_path):
     code = "import sys, exchangelab as xl; print(xl.__version__, 'fit' in dir(xl), 'numpy' in sys.modules)"
     assert python("-c", code, folder=tmp_path).stdout.split() == [xl.__version__, "True", "False"]

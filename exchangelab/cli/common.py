@@ -55,7 +55,8 @@ def study_folder(study: Path | None) -> Path:
     """The study that was named, or else the one at hand."""
     if study is not None and not study.is_dir():
         raise InputError(f"There is no study folder {str(study)!r}.")
-    return study or (Path() if Path("settings.py").exists() and Path("models").is_dir() else DEFAULT_STUDY)
+    inside_a_study = Path("settings.py").exists() and Path("models").is_dir()
+    return study or (Path() if inside_a_study else DEFAULT_STUDY)
 
 
 def load_own_models(study: Path | None) -> None:
@@ -89,4 +90,6 @@ def print_table(table: "pd.DataFrame", title: str | None = None) -> None:
         cells = [f"{cell:.3f}".replace("nan", "") if isinstance(cell, float) else str(cell) for cell in row]
         shown.add_row(*map(Text, cells))
     console = Console()
-    (console if console.is_terminal else Console(width=200)).print(shown)
+    if not console.is_terminal:  # Rich would fold a file's lines at 80 characters.
+        console = Console(width=200)
+    console.print(shown)

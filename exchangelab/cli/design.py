@@ -68,9 +68,9 @@ def with_design_options(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(game: str | None, **options: Any) -> None:
         settings = common.given(**{name: options.pop(name) for name in added})
-        study = common.study_folder(options["study"] or options.get("live"))
-        common.load_own_models(options["study"] or options.get("live"))
-        source = _source(game, settings.pop("design", None), study)
+        named_study = options["study"] or options.get("live")
+        common.load_own_models(named_study)
+        source = _source(game, settings.pop("design", None), common.study_folder(named_study))
         for kind in settings.keys() & {"vary", "vary_within"}:
             settings[kind] = _factors(settings[kind])
         command(DesignRequest(source, settings), **options)

@@ -1,13 +1,16 @@
 """The `exchangelab` command."""
 
+import atexit
 import codecs
+import gc
 import io
 import sys
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
+from exchangelab import __version__
 from exchangelab.cli import effects, fit, lab, models, pilot, power, recover, replicate, strategies
 from games.errors import InputError
 
@@ -30,6 +33,21 @@ for module in (lab, models, pilot, replicate, effects, fit, strategies, recover,
     app.add_typer(module.commands)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"exchangelab {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 # The code page of a Windows pipe lacks these.
 _PLAIN_SIGNS = {"−": "-", "–": "-", "─": "-", "×": "x", "≈": "~", "≤": "<=", "≥": ">=", "→": "->", "∞": "inf"}
 
@@ -48,6 +66,9 @@ def _print_any_character() -> None:
 
 
 def main() -> None:
+    # Imports make half a million objects that last. Searching them for garbage, and again at exit, is time lost.
+    gc.set_threshold(700, 10, 100)
+    atexit.register(gc.freeze)
     _print_any_character()
     try:
         app()
