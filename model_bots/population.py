@@ -185,8 +185,8 @@ class Population(_Data):
         if len(sources) == 1:
             return values_of(self.scales, sources[0].points(standard))
         people = np.cumsum([source.people for source in sources])
-        lottery = noise.ranks(varying + 1)[-1, 0] / QUANTILES
-        chosen = np.searchsorted(people / people[-1], lottery, side="right")
+        uniform = noise.ranks(varying + 1)[-1, 0] / QUANTILES
+        chosen = np.searchsorted(people / people[-1], uniform, side="right")
         points = np.empty((len(self.scales), len(keys)))
         for number, source in enumerate(sources):
             seats = chosen == number

@@ -65,12 +65,12 @@ class AdaptiveReciprocity(Learner):
     dd = _weight("log odds of cooperating after both defected", -1.5, 0.2)
     firming = Number("log of the factor by which those five grow with experience", 0.5, -3, 3, spread=0.6)
     warming = _weight("change in the log odds with experience", 0, 0.25)
-    habit = _weight("pull towards what one has lately done in the same situation", 1, 0)
+    habit = _weight("weight of what one has lately done in the same situation", 1, 0)
     habit_rate = Number("how fast habits form", 0.15, search=(0.02, 0.9), log=True, spread=0)
-    settling = _weight("pull to repeat one's move when the other has been steady", 0.5, 0)
-    influence = _weight("pull to cooperate when the other has been returning one's moves", 0.5, 0)
-    rebound = _weight("pull back after moves that were out of character", 1, 0)
-    echo = _weight("pull towards one's move of two rounds ago", 0, 0)
+    settling = _weight("log odds of repeating one's move when the other has been steady", 0.5, 0)
+    influence = _weight("log odds of cooperating when the other has been returning one's moves", 0.5, 0)
+    rebound = _weight("weight against recent moves that were out of character", 1, 0)
+    echo = _weight("weight of one's move of two rounds ago", 0, 0)
 
     def start(self) -> None:
         super().start()
@@ -139,11 +139,11 @@ class NetworkReciprocity(Learner):
     free = ("kindness", "repeat", "habit", "gratitude", "revenge", "worth", "rate")
 
     kindness = _weight("log odds of rewarding over punishing", 1, 0.2)
-    repeat = _weight("pull towards the last act", 0.5, 0.2)
-    habit = _weight("pull towards recent acts", 1, 0.2)
-    gratitude = _weight("pull to reward a neighbour who has just rewarded", 1.5, 0.2)
-    revenge = _weight("pull to punish a neighbour who has just punished", 1, 0.2)
-    worth = _weight("pull to reward a neighbour by what they have lately given, in their share of the range", 1, 0.2)
+    repeat = _weight("log odds added to the last act", 0.5, 0.2)
+    habit = _weight("weight of recent acts", 1, 0.2)
+    gratitude = _weight("log odds added to rewarding a neighbour who has just rewarded", 1.5, 0.2)
+    revenge = _weight("log odds added to punishing a neighbour who has just punished", 1, 0.2)
+    worth = _weight("weight on rewarding of what a neighbour has lately given, in their share of the range", 1, 0.2)
     rate = Number("how fast what is recent replaces what is older", 0.2, search=(0.02, 0.9), log=True, spread=0)
     passing = _weight("log odds of passing over rewarding one neighbour", 0, 0.2)
     pairing = _weight("log odds of addressing two neighbours over one", 0, 0.2)
@@ -172,22 +172,24 @@ class NetworkReciprocity(Learner):
         # By the parts of an act: a reward and a punishment for each neighbour, and a pass.
         self.last: Floats = np.zeros((2 * neighbours + 1, self.n))
         self.habits: Floats = np.zeros_like(self.last)
-        self.thanks, self.grudges, self.gifts = np.zeros((3, neighbours, self.n))
+        self.rewarded_by, self.punished_by, self.gifts = np.zeros((3, neighbours, self.n))
         in_group = getattr(self.briefing, "in_group", np.zeros_like(self.briefing.linked))
         self.favour, self.impression = self.in_group_bias * in_group, self.first_impression * in_group
-        self.points_a_link = self.span / self.briefing.linked.sum(axis=0)
+        self.points_per_link = self.span / self.briefing.linked.sum(axis=0)
         # What an act scores whatever has happened: (action, seat).
-        kind, passes, several, further, sharing = self.repertoire.by_seat(_fixed_terms)
-        self.appeal = self.kindness * kind + self.passing * passes + self.pairing * several - self.crowding * further
-        self.appeal -= sharing
+        kind, passes, several, further, log_alike = self.repertoire.by_seat(_fixed_terms)
+        self.intercepts = (
+            self.kindness * kind + self.passing * passes + self.pairing * several - self.crowding * further
+        )
+        self.intercepts -= log_alike
 
     @property
     def scores(self) -> Floats:
         parts = self.repeat * self.last
         parts += self.habit * self.habits
-        parts[KIND:-1:2] += self.gratitude * self.thanks + self.worth * self.gifts + self.favour + self.impression
-        parts[HARSH:-1:2] += self.revenge * self.grudges
-        return self.repertoire.sum_parts(parts) + self.appeal
+        parts[KIND:-1:2] += self.gratitude * self.rewarded_by + self.worth * self.gifts + self.favour + self.impression
+        parts[HARSH:-1:2] += self.revenge * self.punished_by
+        return self.repertoire.sum_parts(parts) + self.intercepts
 
     def inner(self) -> dict[str, Floats]:
         return {"score": self.scores}
@@ -198,8 +200,8 @@ class NetworkReciprocity(Learner):
     def learn(self, seen: Observation) -> None:
         self.last = self.repertoire.parts_of(seen.intended)
         self.habits += self.rate * (self.last - self.habits)
-        self.thanks, self.grudges = seen.other_actions == KIND, seen.other_actions == HARSH
-        self.gifts = self.gifts + self.rate * (seen.received / self.points_a_link - self.gifts)
+        self.rewarded_by, self.punished_by = seen.other_actions == KIND, seen.other_actions == HARSH
+        self.gifts = self.gifts + self.rate * (seen.received / self.points_per_link - self.gifts)
         self.impression = self.impression * (1 - self.rate)
 
 

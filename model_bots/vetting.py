@@ -56,8 +56,10 @@ def check_conduct(model: type[Model], game: Game) -> None:
         return True
 
     if differs(usual, everyone):
-        fault = "gives other probabilities when a game is repeated. Draw noise with `noise.draw` alone, and set up all "
-        fault += "state in `start`"
+        fault = (
+            "gives other probabilities when a game is repeated. "
+            "Draw noise with `noise.draw` alone, and set up all state in `start`"
+        )
     elif differs(usual[_ROUNDS - 2 :], everyone, asked_from=_ROUNDS - 2):
         fault = "changes its state in `probabilities`. Do that in `learn`: a restarted bot is not asked again"
     elif any(differs(usual[..., who], who) for who in everyone[:, None]):

@@ -11,7 +11,7 @@ from model_bots.repertoire import LEAST, NO_ACT, ActList
 
 LONGEST_HOLD = 3
 # By the rounds held. A length of 1, 2 or 3 with equal chances ends with a hazard of 1/3, 1/2, 1.
-_HAZARD = np.array([0, *1 / np.arange(LONGEST_HOLD, 0, -1)])
+_HAZARD = np.array([0, 1 / 3, 1 / 2, 1])
 # Every list of acts begins with the reward of the first neighbour, and so does the cycle.
 _FIRST_ACT = 0
 

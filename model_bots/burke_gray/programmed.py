@@ -74,7 +74,7 @@ class Reciprocator(Model):
         # By what the partner did, then for a first round.
         rewards = np.array([self.reciprocate, never, self.initiate, self.first])
         punishes = np.array([never, self.retaliate, never, never])
-        acts = [rewards, punishes, 1 - rewards - punishes, 0 * rewards]
+        acts = [rewards, punishes, 1 - rewards - punishes, np.zeros_like(rewards)]
         self.answers = np.array(acts if self.partner == "first" else acts[2:] + acts[:2])
         self.last = np.full(self.n, _FIRST_ROUND)
 
