@@ -13,7 +13,7 @@ from games.design import Design
 from games.errors import InputError, unknown
 
 # What oTree itself reads from a session's settings, and the list of those that a researcher's own apps read.
-_NOT_OURS = {"name", "display_name", "app_sequence", "num_demo_participants", "doc", "mturk_hit_settings"}
+OTREE_SETTINGS = {"name", "display_name", "app_sequence", "num_demo_participants", "doc", "mturk_hit_settings"}
 OWN_SETTINGS = "own_settings"
 
 
@@ -26,7 +26,7 @@ def design_of(config: Mapping[str, Any]) -> Design:
     games = games_in(config)
     if len(games) != 1:
         raise InputError(f"Setting app_sequence: a session holds exactly one of {' and '.join(APPS.values())}.")
-    others = _NOT_OURS | {OWN_SETTINGS, *config.get(OWN_SETTINGS, ())}
+    others = OTREE_SETTINGS | {OWN_SETTINGS, *config.get(OWN_SETTINGS, ())}
     settings = {name: value for name, value in config.items() if name not in others}
     if isinstance(settings.get("participation_fee"), Decimal):  # oTree's kind of money
         settings["participation_fee"] = float(settings["participation_fee"])

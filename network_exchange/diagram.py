@@ -9,7 +9,7 @@ from itertools import permutations
 from markupsafe import Markup
 
 from exchangelab.live.screen import html, join, number_text, points_html
-from exchangelab.live.wording import Words
+from exchangelab.live.words import Words
 from games.network import PUNISH, REWARD
 from games.rules import ELSEWHERE, Game
 

@@ -57,9 +57,10 @@ class GameIntroduction(Introduction):
         return names_for(self.words, named)[:neighbours]
 
     def _neighbours(self) -> str:
-        count, *others = {len(self._game.neighbours[seat]) for seat in self.seats}
-        if others:
+        counts = {len(self._game.neighbours[seat]) for seat in self.seats}
+        if len(counts) > 1:
             return self.words.text("instructions_some_neighbours")
+        count = counts.pop()
         return self.words.text("instructions_neighbours", count=count, names=", ".join(self._names(count)))
 
     def _diagram(self) -> Markup:

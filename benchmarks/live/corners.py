@@ -14,7 +14,7 @@ from benchmarks.live.clients import play_lab
 from exchangelab.live.lab import Lab
 from exchangelab.live.play.group import Round
 from exchangelab.live.play.records import Person
-from exchangelab.live.preparation import Order, prepare
+from exchangelab.live.preparation import SessionOptions, prepare
 from exchangelab.live.store import Store
 from exchangelab.live.study import Study
 from games.catalogue import APPS, make_game
@@ -70,7 +70,7 @@ def add_old_session(folder: Path, code: str, pairs: int) -> None:
     """A finished session of people who chose at random, written straight to the database."""
     lab, random = Lab(Store(Study(folder).database_url)), Random(code)
     config = {"app_sequence": [APPS["ipd"]], "rounds": _ROUNDS, "pacing": 0}
-    lab.create(prepare(config, folder, code, Order(), lab.clock()))
+    lab.create(prepare(config, folder, code, SessionOptions(), lab.clock()))
     with lab.open(code) as session:
         for number in range(1, 2 * pairs + 1):
             person = session.people[number] = Person(number)

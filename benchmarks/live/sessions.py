@@ -16,7 +16,7 @@ from benchmarks.live.clients import Run
 from exchangelab.live.lab import Lab
 from exchangelab.live.play.group import BY_BOT, BY_HOLDER, Round
 from exchangelab.live.play.records import Person
-from exchangelab.live.preparation import Order, prepare
+from exchangelab.live.preparation import SessionOptions, prepare
 from exchangelab.live.store import Store
 from exchangelab.live.study import Study
 from games.catalogue import APPS
@@ -40,7 +40,7 @@ def seated(server: Server, code: str, game: str, people: int, played: int = 0, *
     address = f"{server.url.replace('http', 'ws')}/lab/socket/{code}"
     with closing(Store(Study(server.folder).database_url)) as store:
         lab = Lab(store)
-        lab.create(prepare(config, server.folder, code, Order(), lab.clock()))
+        lab.create(prepare(config, server.folder, code, SessionOptions(), lab.clock()))
         with lab.open(code) as session:
             for number in range(1, people + 1):
                 person = session.people[number] = Person(number)

@@ -13,8 +13,8 @@ import numpy as np
 
 from exchangelab.agents.plain_text import parts_of, plain_text
 from exchangelab.agents.questions import Presentation, Question
-from exchangelab.live.about import disclosure
 from exchangelab.live.feed import Feed
+from exchangelab.live.notes import disclosure
 from exchangelab.live.play.group import BY_HOLDER, BY_TIMEOUT, Group, Round, Seat
 from exchangelab.live.play.layouts import layout_of
 from exchangelab.live.play.ledger import Ledger

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from exchangelab.live.play.currency import Currency
 from exchangelab.live.screen import number_text
-from exchangelab.live.wording import Words
+from exchangelab.live.words import Words
 from games.arms import Arm, Block
 from games.rules import Game
 

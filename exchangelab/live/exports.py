@@ -12,13 +12,13 @@ import pandas as pd
 from exchangelab.agents.replies import reply_table
 from exchangelab.live.bonuses import Bonuses, BonusList
 from exchangelab.live.database import OUTAGES
+from exchangelab.live.people_export import participants_table, payments_table, people_rows
 from exchangelab.live.play.ledger import Ledger
-from exchangelab.live.play.records import DEMO, STUDY, Person
-from exchangelab.live.questions import answer_columns
-from exchangelab.live.register import Register, totals
-from exchangelab.live.store import FORMAT_VERSION, Store
+from exchangelab.live.play.records import DEMO, STUDY
+from exchangelab.live.register import Register
+from exchangelab.live.store import Store
 from exchangelab.live.study import Study
-from exchangelab.live.trace_export import reply_parts, trace_parts, utc_text
+from exchangelab.live.trace_export import reply_parts, trace_parts
 from games.catalogue import APPS
 from games.errors import InputError, unknown
 from games.tables import table_path, write_parts, write_text
@@ -26,16 +26,8 @@ from games.trace import COLUMNS, FACTOR, as_trace
 
 TABLES = ("trace", "participants", "payments", "bonuses", "replies")
 TRACE, PARTICIPANTS, PAYMENTS, BONUSES, REPLIES = TABLES
-UNFINISHED = "unfinished"
-_COLUMNS = {
-    PARTICIPANTS: "session participant consent level identity check_attempts check_passed ending finished withdrawn "
-    "rounds own_moves points format_version",
-    PAYMENTS: "session participant label ending finished points endowment fee bonus total currency bonus_listed "
-    "submission",
-    BONUSES: "label bonus",
-}
 
-Report = Callable[[str], None]
+Warn = Callable[[str], None]
 
 
 def export(study: str | Path, table: str = TRACE, session: str | None = None, game: str | None = None) -> pd.DataFrame:
@@ -54,7 +46,7 @@ def export_to(
     table: str = TRACE,
     session: str | None = None,
     game: str | None = None,
-    report: Report = warnings.warn,
+    report: Warn = warnings.warn,
 ) -> int:
     """Write what `export` returns, without holding it all in memory. Returns the number of rows.
 
@@ -66,7 +58,7 @@ def export_to(
         return write_export(store, table, _codes(store, session, game), table_path(out), report)
 
 
-def write_export(store: Store, table: str, codes: Iterable[str], out: Path, report: Report = warnings.warn) -> int:
+def write_export(store: Store, table: str, codes: Iterable[str], out: Path, report: Warn = warnings.warn) -> int:
     if table == BONUSES:
         raise InputError("A bonus list is recorded as it is handed out. Make it in the session's Payments tab.")
     sizes: list[int] = []
@@ -86,7 +78,7 @@ def write_bonus_lists(
     session: str | None = None,
     game: str | None = None,
     earlier: int | None = None,
-    report: Report = warnings.warn,
+    report: Warn = warnings.warn,
 ) -> dict[Path, BonusList]:
     """Hand out the bonuses that no list has held yet, or write the list number `earlier` again.
 
@@ -115,9 +107,7 @@ def write_bonus_lists(
     return files
 
 
-def table_parts(
-    store: Store, table: str, codes: Iterable[str], report: Report = warnings.warn
-) -> Iterator[pd.DataFrame]:
+def table_parts(store: Store, table: str, codes: Iterable[str], report: Warn = warnings.warn) -> Iterator[pd.DataFrame]:
     """At least one part, even if it is empty. `report` hears of each damaged session among several."""
     if table not in TABLES:
         raise unknown("table", table, TABLES)
@@ -132,14 +122,14 @@ def table_parts(
         yield from parts
     elif table == BONUSES:
         due = _bonuses_of_one_session(store, codes, report).due()
-        yield pd.DataFrame([(person.label, float(amount)) for person, amount in due], columns=_COLUMNS[table].split())
+        yield pd.DataFrame([(person.label, float(amount)) for person, amount in due], columns=["label", "bonus"])
     else:
         register = Register(store)
-        rows = list(_from_each_session(store, codes, lambda ledger: _people_rows(ledger, register), report))
-        yield _people_table(rows, table)
+        rows = list(_from_each_session(store, codes, lambda ledger: people_rows(ledger, register), report))
+        yield participants_table(rows) if table == PARTICIPANTS else payments_table(rows)
 
 
-def _trace_parts(store: Store, codes: list[str], report: Report) -> Iterator[pd.DataFrame]:
+def _trace_parts(store: Store, codes: list[str], report: Warn) -> Iterator[pd.DataFrame]:
     """Each has the factors of all the sessions, so that they make one table."""
     sessions = list(_from_each_session(store, codes, lambda ledger: [(ledger, _factor_columns(ledger))], report))
     factors = list(dict.fromkeys(name for _, names in sessions for name in names))
@@ -162,7 +152,7 @@ def _with_factors(part: pd.DataFrame, factors: list[str]) -> pd.DataFrame:
 
 
 def _from_each_session(
-    store: Store, codes: list[str], read: Callable[[Ledger], Iterable[Any]], report: Report
+    store: Store, codes: list[str], read: Callable[[Ledger], Iterable[Any]], report: Warn
 ) -> Iterator[Any]:
     for code in codes:
         with _damage_reported(code, len(codes), report):
@@ -172,7 +162,7 @@ def _from_each_session(
 
 
 @contextmanager
-def _damage_reported(code: str, sessions: int, report: Report) -> Iterator[None]:
+def _damage_reported(code: str, sessions: int, report: Warn) -> Iterator[None]:
     """A damaged session is an error only where it is all that was asked for."""
     try:
         yield
@@ -185,7 +175,7 @@ def _damage_reported(code: str, sessions: int, report: Report) -> Iterator[None]
         report(f"{fault} Its rows are missing or incomplete; the other sessions are whole.")
 
 
-def _bonuses_of_one_session(store: Store, codes: list[str], report: Report) -> Bonuses:
+def _bonuses_of_one_session(store: Store, codes: list[str], report: Warn) -> Bonuses:
     """A list says nothing of sessions, and Prolific refuses one with ids from another of its studies."""
     register = Register(store)
 
@@ -208,52 +198,3 @@ def _codes(store: Store, session: str | None, game: str | None) -> list[str]:
     if session is not None and session not in codes:
         raise unknown("session", session, codes)
     return codes if session is None else [session]
-
-
-def _people_table(rows: list[dict[str, Any]], table: str) -> pd.DataFrame:
-    columns = _COLUMNS[table].split()
-    if table == PARTICIPANTS:
-        for prefix in (FACTOR, "answer_"):
-            columns += dict.fromkeys(name for row in rows for name in row if name.startswith(prefix))
-    people = pd.DataFrame(rows, columns=columns)
-    if f"{FACTOR}level" in people:
-        people[f"{FACTOR}level"] = people[f"{FACTOR}level"].fillna(people["level"])
-    # A question may have been a number in one session and a text in another.
-    mixed = [name for name, column in people.items() if pd.api.types.infer_dtype(column).startswith("mixed")]
-    return people.astype(dict.fromkeys(mixed, "str"))
-
-
-def _people_rows(ledger: Ledger, register: Register) -> list[dict[str, Any]]:
-    if ledger.setup.kind != STUDY:
-        return []
-    submissions = register.submissions(ledger.setup.code)
-    listed = totals(register.handouts(ledger.setup.code))
-    return [
-        _person_row(ledger, person) | {"submission": submissions.get(number, ""), "bonus_listed": float(listed[number])}
-        for number, person in ledger.people.items()
-    ]
-
-
-def _person_row(ledger: Ledger, person: Person) -> dict[str, Any]:
-    seats = [group.seats[person.seat] for group in ledger.groups_of(person)]
-    payment = ledger.payment(person)
-    return {
-        "session": ledger.setup.code,
-        "participant": ledger.setup.person_id(person.number),
-        "label": person.label,
-        "consent": "" if person.consented is None else str(utc_text(person.consented)),
-        "level": person.level,
-        "identity": person.identity,
-        "check_attempts": person.attempts,
-        "check_passed": person.passed,
-        "ending": person.ending or UNFINISHED,
-        "finished": person.finished,
-        "withdrawn": person.withdrawn,
-        "rounds": sum(group.played for group in ledger.groups_of(person)),
-        "own_moves": sum(seat.own_moves for seat in seats),
-        "format_version": FORMAT_VERSION,
-        "currency": ledger.setup.currency.code,
-        **{name: float(getattr(payment, name)) for name in ("points", "endowment", "fee", "bonus", "total")},
-        **{FACTOR + name: label for name, label in ledger.factors(person).items()},
-        **answer_columns(ledger.wording_of(person), person.answers),
-    }

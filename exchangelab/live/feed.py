@@ -7,14 +7,15 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from markupsafe import Markup
 
-from exchangelab.live.about import about_block, disclosure
 from exchangelab.live.blocks import block_name
+from exchangelab.live.notes import about_block, disclosure
 from exchangelab.live.pilot_feed import PilotFeed
 from exchangelab.live.play.group import BY_BOT, BY_TIMEOUT, Group, Round
 from exchangelab.live.play.records import PILOT, Person
 from exchangelab.live.play.session import Session
 from exchangelab.live.screen import Screen, number_text, screen_of
-from exchangelab.live.wording import Words, completed
+from exchangelab.live.wording import completed
+from exchangelab.live.words import Words
 from games.levels import Level
 from games.rules import Terms
 from games.trace import COMPLETED

@@ -7,7 +7,7 @@ from importlib import import_module
 
 from markupsafe import Markup
 
-from exchangelab.live.wording import Words
+from exchangelab.live.words import Words
 from games.catalogue import APPS
 from games.rules import Game
 

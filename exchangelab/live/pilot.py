@@ -48,7 +48,10 @@ class ModelClient:
             # A new socket is told everything again.
             if (step := (news["match"], news["round"])) > self._reached:
                 self._reached = step
-                (self._learn if news["round"] else self._begin_match)(news)
+                if news["round"]:
+                    self._learn(news)
+                else:
+                    self._begin_match(news)
         if state["phase"] == "choose" and self._bot:
             button = self.facts["layout"].index(self._bot.choose())
             return {"do": "choose", "block": state["block"], "round": state["round"], "button": button}

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from markupsafe import Markup
 
-from exchangelab.live.wording import Words
+from exchangelab.live.words import Words
 from games.catalogue import APPS
 from games.levels import Level
 from games.rules import Game, Terms, targets_of
@@ -44,7 +44,9 @@ def join(pieces: Iterable[str], between: str = "") -> Markup:
 
 
 def points_html(points: float) -> Markup:
-    tone = "up" if points > 0 else "down" if points < 0 else "flat"
+    tone = "flat"
+    if points:
+        tone = "up" if points > 0 else "down"
     return html('<b class="points {}">{}</b>', tone, number_text(points, signed=True))
 
 

@@ -15,24 +15,24 @@ from games.errors import InputError
 
 
 def serve(
-    study: str | Path, host: str = "127.0.0.1", port: int = 8000, announce: Callable[[str], None] = print
+    folder: str | Path, host: str = "127.0.0.1", port: int = 8000, announce: Callable[[str], None] = print
 ) -> None:
     """Run the lab until interrupted. oTree works from the current folder, so this moves the process there."""
-    place = Study(study)
-    new = place.create()
-    place.refuse_temporary_disk()
-    place.claim()
+    study = Study(folder)
+    new = study.create()
+    study.refuse_temporary_disk()
+    study.claim()
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise InputError(f"Cannot listen on {host}:{port} ({error.strerror}). Try another --port or --host.") from None
     # Accepted sockets inherit this. Without it, a result can sit for 40 ms behind an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    address = place.publish(host, listener.getsockname()[1])
-    os.chdir(place.folder)
+    address = study.publish(host, listener.getsockname()[1])
+    os.chdir(study.folder)
     os.environ["USE_TIMEOUT_WORKER"] = "1"
-    sys.path.insert(0, str(place.folder))
-    check_settings(place.folder / "settings.py")
+    sys.path.insert(0, str(study.folder))
+    check_settings(study.folder / "settings.py")
 
     import uvicorn
 
@@ -42,10 +42,10 @@ def serve(
 
     from exchangelab.live.web.runtime import design_warnings
 
-    key = place.secrets["demo_key"]
+    key = study.secrets["demo_key"]
     demos = {game: f"{address}/lab/try/{key}/{game}" for game, app in APPS.items() if app in settings.OTREE_APPS}
     lines = [
-        f"{'Created the study' if new else 'Study'} in {place.folder}",
+        f"{'Created the study' if new else 'Study'} in {study.folder}",
         "",
         f"Admin:     {address}/sessions",
         f"Username:  {settings.ADMIN_USERNAME}",
@@ -61,7 +61,8 @@ def serve(
     ]
     # Only a researcher's own pages can have oTree's timeouts. The worker ends when its input closes with this process.
     worker = [sys.executable, "-P", "-m", boot.__name__, address]  # -P: a study's scripts must not hide our packages
-    timeouts = subprocess.Popen(worker, stdin=subprocess.PIPE) if set(settings.OTREE_APPS) - {*APPS.values()} else None
+    has_own_apps = any(app not in APPS.values() for app in settings.OTREE_APPS)
+    timeouts = subprocess.Popen(worker, stdin=subprocess.PIPE) if has_own_apps else None
     config = uvicorn.Config("otree.asgi:app", log_level="warning", log_config=None, ws="websockets", lifespan="on")
     config.load()
     announce("\n".join(lines))

@@ -7,11 +7,11 @@ from decimal import Decimal
 from pprint import pformat
 from typing import Any
 
-from exchangelab.designs import OWN_SETTINGS, design_of, games_in
+from exchangelab.designs import OTREE_SETTINGS, OWN_SETTINGS, design_of, games_in
 from games.design import Design
 from games.errors import InputError
 
-_FIXED = {"name", "display_name", "app_sequence", "num_demo_participants", "doc", "mturk_hit_settings", OWN_SETTINGS}
+_FIXED = {*OTREE_SETTINGS, OWN_SETTINGS}
 
 
 def as_text(value: Any) -> str:
@@ -40,9 +40,14 @@ def boxes(config: Mapping[str, Any]) -> list[dict[str, Any]]:
     found = []
     for name, value in editable(config).items():
         text = as_text(value)
-        long = isinstance(value, dict) or "\n" in text
-        kind = "flag" if isinstance(value, bool) else "long" if long else "short"
-        found.append({"name": name, "text": text, "kind": kind, "rows": text.count("\n") + 1 + bool(text)})
+        if isinstance(value, bool):
+            kind = "flag"
+        elif isinstance(value, dict) or "\n" in text:
+            kind = "long"
+        else:
+            kind = "short"
+        rows = len(text.splitlines()) + 1  # One to spare
+        found.append({"name": name, "text": text, "kind": kind, "rows": rows})
     return found
 
 
@@ -90,7 +95,9 @@ def varied_by(design: Design) -> dict[str, str]:
 
 def _read(text: str, old: Any) -> Any:
     if not text:
-        return type(old)() if isinstance(old, dict | list | tuple) else None if old is None else ""
+        if isinstance(old, dict | list | tuple):
+            return type(old)()
+        return None if old is None else ""
     if isinstance(old, str) and not text.startswith(("[", "{")):
         return text
     value = _literal(text)

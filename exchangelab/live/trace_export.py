@@ -14,12 +14,13 @@ from exchangelab.live.play.layouts import layout_of, layout_text
 from exchangelab.live.play.ledger import Ledger
 from exchangelab.live.play.records import PILOT
 from exchangelab.live.store import Store, damaged
-from games.arrays import Ints
+from games.arrays import Floats, Ints
 from games.rules import ACTION_TYPE
 from games.trace import BOT, FACTOR, HUMAN, TIMEOUT, UNRECORDED
 from games.trace_writing import Record, coded, write_trace
 
 _ROWS_A_PART = 100_000
+# The letters in which a round stores who moved. A capital means that the bot failed, and another moved for it.
 _MOVERS = BY_HOLDER + BY_BOT + BY_TIMEOUT + BY_BOT.upper() + BY_TIMEOUT.upper()
 
 
@@ -51,7 +52,8 @@ def _runs_of_groups(ledger: Ledger) -> Iterator[list[Group]]:
 
 def _part(ledger: Ledger, groups: list[Group], rounds: list[tuple[Any, ...]]) -> pd.DataFrame:
     _, _, actions, intended, movers, response_ms, times = zip(*rounds, strict=True)
-    size, lengths = len(groups[0].seats), np.array([group.played for group in groups])
+    size = len(groups[0].seats)
+    lengths = np.array([group.played for group in groups])
     terms = [ledger.terms(group) for group in groups]
     distinct_terms = {each: place for place, each in enumerate(dict.fromkeys(terms))}
     seats = [_seat_columns(ledger, group, seat) for group in groups for seat in range(size)]
@@ -63,9 +65,7 @@ def _part(ledger: Ledger, groups: list[Group], rounds: list[tuple[Any, ...]]) ->
     kind = (table * size + np.arange(size)) * len(_MOVERS) + mover
     kinds = [_mover_columns(seat, letter) for seat in seats for letter in _MOVERS]
     by_move: dict[str, Any] = {name: coded([each[name] for each in kinds], kind) for name in kinds[0]}
-    numbers = ",".join(response_ms).replace("[", "").replace("]", "").replace("null", "nan")
-    milliseconds = np.fromstring(numbers, sep=",")
-    by_move["response_ms"] = np.where(by_move["controller"] == HUMAN, milliseconds, np.nan)
+    by_move["response_ms"] = np.where(by_move["controller"] == HUMAN, _numbers_in(response_ms), np.nan)
     by_move["time"] = coded(utc_text(times), np.arange(len(rounds)).repeat(size))
 
     tables = [_table_columns(ledger, group) for group in groups]
@@ -86,6 +86,12 @@ def _by_seat(texts: Sequence[str]) -> Ints:
     """Stored actions, shaped (seat, round)."""
     patterns, distinct = pd.factorize(np.array(texts, dtype=object))
     return np.array([json.loads(text) for text in distinct], dtype=ACTION_TYPE)[patterns].T
+
+
+def _numbers_in(lists: Sequence[str]) -> Floats:
+    """The numbers in many JSON lists, end to end. Parsing them as one text is many times quicker."""
+    text = ",".join(lists).replace("[", "").replace("]", "")
+    return np.fromstring(text.replace("null", "nan"), sep=",")
 
 
 def utc_text(seconds: Any) -> Any:

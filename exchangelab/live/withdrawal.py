@@ -24,15 +24,15 @@ def erase_records(lab: Lab, code: str, number: int) -> None:
     Register(lab.store).withdraw(code, number, label)
 
 
-def withdraw(study: str | Path, who: str) -> list[str]:
+def withdraw(folder: str | Path, who: str) -> list[str]:
     """Withdraw the person with this reference or recruiting id. Returns a line on each of their places."""
-    place = Study(study)
-    place.require_database()
-    with _only_writer(place) as store:
+    study = Study(folder)
+    study.require_database()
+    with _only_writer(study) as store:
         lab, report = Lab(store), []
         for code, number in _places_of(store, who.strip()):
             erase_records(lab, code, number)
-            with otree_tables.opened(place) as connection:
+            with otree_tables.opened(study) as connection:
                 otree_tables.erase_participant(connection, code, number)
             session = lab.load(code)
             pay = session.setup.currency.text(session.payment(session.people[number]).total)

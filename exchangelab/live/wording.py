@@ -1,17 +1,16 @@
-"""Everything that participants read: the built-in wording, with a study's own laid over it."""
+"""Reading and checking the wording files: the built-in one, with a study's own laid over it."""
 
 import re
 import tomllib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from markdown_it import MarkdownIt
-from markupsafe import Markup
 from pydantic import ValidationError
 
 from exchangelab.live.questions import CHECKS, QUESTIONS, FormQuestion
+from exchangelab.live.words import LEVEL_NAMES, PLACEHOLDER, Words
 from games.catalogue import APPS
 from games.design import Design
 from games.errors import InputError, refuse_unknown, unknown
@@ -25,83 +24,6 @@ PAGE_FACTS = {"fee", "endowment", "points_per_unit", "unit", "rounds", "matches"
 PAGE_FACTS |= {"seconds", "misses", "return_seconds", "round_endowment", "practice", "paid_matches", "noise"}
 _PAYOFF_FACTS = {"first_first", "first_second", "second_first", "second_second"}
 _PAGE_TEXTS = ("consent", "instructions", "debrief", CHECKS)
-# {name}, or {name:singular|plural}, in which # stands for the number.
-_PLACEHOLDER = re.compile(r"\{(?P<name>\w+)(?::(?P<singular>[^{}|]*)\|(?P<plural>[^{}]*))?\}")
-_RIGHT_TO_LEFT = {"ar", "ckb", "dv", "fa", "he", "ps", "sd", "ug", "ur", "yi"}
-_RIGHT_TO_LEFT_SCRIPTS = {"arab", "hebr"}
-_LEVELS = [str(level) for level in Level]
-_MARKDOWN = MarkdownIt("commonmark", {"html": False})
-
-
-class Words:
-    """The wording for one level. A text given by level applies from that level up."""
-
-    def __init__(self, wording: Mapping[str, Any], level: Level, facts: Mapping[str, object] | None = None) -> None:
-        self.level = level
-        self.facts = dict(facts or {})
-        self._wording = wording
-
-    def at(self, level: Level) -> "Words":
-        return Words(self._wording, level, self.facts)
-
-    def text(self, key: str, **values: object) -> str:
-        entry = self._wording.get(key, "")
-        if isinstance(entry, dict):
-            entry = next((entry[name] for name in _LEVELS[self.level :: -1] if name in entry), "")
-        return self.fill(entry, **values)
-
-    def fill(self, text: str, **values: object) -> str:
-        known = self.facts | values
-
-        def filled(found: re.Match[str]) -> str:
-            if found["name"] not in known:
-                return found[0]
-            value = str(known[found["name"]])
-            if found["plural"] is None:
-                return value
-            return found["singular" if value == "1" else "plural"].replace("#", value)
-
-        return _PLACEHOLDER.sub(filled, text)
-
-    @property
-    def _language_tags(self) -> list[str]:
-        return re.split("[-_]", self.text("language").lower())
-
-    @property
-    def language(self) -> str:
-        return self._language_tags[0]
-
-    @property
-    def direction(self) -> str:
-        language, *subtags = self._language_tags
-        right_to_left = language in _RIGHT_TO_LEFT or _RIGHT_TO_LEFT_SCRIPTS.intersection(subtags)
-        return "rtl" if right_to_left else "ltr"
-
-    def items(self, key: str) -> list[str]:
-        return self._wording[key]
-
-    def prose(self, *keys: str, **values: object) -> Markup:
-        """Markdown texts as HTML."""
-        return markdown("\n\n".join(self.text(key, **values) for key in keys))
-
-    def paragraph(self, *sentences: str) -> Markup:
-        return markdown(" ".join(filter(None, sentences)))
-
-    def questions(
-        self, table: str, bots_possible: bool, circumstances: Collection[str] = ()
-    ) -> dict[str, FormQuestion]:
-        asked = {name: FormQuestion(**entry) for name, entry in self._wording[table].items()}
-        return {
-            name: question
-            for name, question in asked.items()
-            if Level.parse(question.level) <= self.level
-            and (bots_possible or not question.only_with_bots)
-            and question.when in ("always", *circumstances)
-        }
-
-
-def markdown(text: str) -> Markup:
-    return Markup(_MARKDOWN.render(text))
 
 
 def completed(stored: Mapping[str, Any], game: str) -> dict[str, Any]:
@@ -179,9 +101,9 @@ def _corrected(key: str, entry: Any, built_in: Any) -> Any:
 
 def _laid_over(entry: Any, old: Any, built_in: Any) -> Any:
     if isinstance(entry, dict):
-        return (old if isinstance(old, dict) else {_LEVELS[0]: old}) | entry
+        return (old if isinstance(old, dict) else {LEVEL_NAMES[0]: old}) | entry
     # A text given with no level must not reach the levels that the built-in one is hidden from.
-    return {min(built_in, key=_LEVELS.index): entry} if isinstance(built_in, dict) else entry
+    return {min(built_in, key=LEVEL_NAMES.index): entry} if isinstance(built_in, dict) else entry
 
 
 @cache
@@ -197,7 +119,7 @@ def _check(key: str, entry: Any, default: Any, of_game: Mapping[str, Any]) -> No
         if not texts or not len(set(entry)) == len(entry) == len(default):
             raise InputError(f"`{key}` must be a list of {len(default)} different texts.")
     elif isinstance(entry, dict) and all(isinstance(text, str) for text in entry.values()):
-        refuse_unknown(f"level in `{key}`", entry, _LEVELS)
+        refuse_unknown(f"level in `{key}`", entry, LEVEL_NAMES)
     elif not isinstance(entry, str):
         raise InputError(f"`{key}` must be a text, or a text for each of some levels.")
 
@@ -221,7 +143,7 @@ def _check_questions(table: str, entries: Any) -> None:
         further_columns = question.columns(name, "").keys() - {name}
         if taken := further_columns & entries.keys():
             raise InputError(f"{table}.{min(taken)} needs another name: the export has such a column for {name}.")
-        if question.level not in _LEVELS[Level.DESCRIPTIVE :] and set(_placeholders(entry)) & _PAYOFF_FACTS:
+        if question.level not in LEVEL_NAMES[Level.DESCRIPTIVE :] and set(_placeholders(entry)) & _PAYOFF_FACTS:
             raise InputError(f'{table}.{name} shows payoffs, so it needs level = "descriptive".')
         if not re.fullmatch(r"\w+", name) or (question.answer is None) == (table == CHECKS):
             raise InputError(
@@ -232,7 +154,7 @@ def _check_questions(table: str, entries: Any) -> None:
 
 def _placeholders(entry: Any) -> Iterator[str]:
     if isinstance(entry, str):
-        yield from (found["name"] for found in _PLACEHOLDER.finditer(entry))
+        yield from (found["name"] for found in PLACEHOLDER.finditer(entry))
     elif isinstance(entry, dict | list):
         for part in entry.values() if isinstance(entry, dict) else entry:
             yield from _placeholders(part)

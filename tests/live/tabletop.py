@@ -9,7 +9,7 @@ from exchangelab.live.database import IN_MEMORY
 from exchangelab.live.exports import table_parts
 from exchangelab.live.lab import Lab
 from exchangelab.live.play.records import Person
-from exchangelab.live.preparation import Order, prepare
+from exchangelab.live.preparation import SessionOptions, prepare
 from exchangelab.live.store import Store
 from games.catalogue import APPS
 from games.trace import as_trace
@@ -75,7 +75,7 @@ class Tabletop:
             "seed": 1,
             "bot": "repeat_last",
         }
-        self.lab.create(prepare(usual | settings, folder, CODE, Order(), self.now))
+        self.lab.create(prepare(usual | settings, folder, CODE, SessionOptions(), self.now))
 
     @classmethod
     def of_stored(cls, store, code=CODE):

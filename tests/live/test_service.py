@@ -274,7 +274,7 @@ def test_a_game_plays_through_behind_nginx_with_tls(server, new_page, tmp_path):
         page.fill("[name=username]", "admin")
         page.fill("[name=password]", Study(server.folder).secrets["admin_password"])
         page.press("[name=password]", "Enter")
-        page.wait_for_url(lambda url: not url.endswith("/login"))
+        page.wait_for_url("**/sessions")
         page.goto(f"{address}/room_with_session/online")
         assert f"{address}/room/online" in page.content()
         assert [cookie["secure"] for cookie in page.context.cookies()] == [True, True]

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from exchangelab.live.wording import BUILT_IN, Words, load_wording, study_wording, translation_gap
+from exchangelab.live.wording import BUILT_IN, load_wording, study_wording, translation_gap
+from exchangelab.live.words import Words
 from games.errors import InputError
 from games.levels import Level
 from tests.live.tabletop import Tabletop

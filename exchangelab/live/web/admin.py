@@ -16,7 +16,7 @@ from starlette.types import Receive, Scope, Send
 from exchangelab.live.database import OUTAGES, long_job, reason
 from exchangelab.live.monitor import overview
 from exchangelab.live.web import otree_internals as otree
-from exchangelab.live.web.admin_orders import AdminCommand, carry_out
+from exchangelab.live.web.admin_commands import AdminCommand, carry_out
 from exchangelab.live.web.payments import settle_all
 from exchangelab.live.web.runtime import stored_ledger, the_lab
 from games.errors import InputError, unknown

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from exchangelab.live.web import entrance, front, pages, runtime
+from exchangelab.live.web import entrance, middleware, pages, runtime
 from exchangelab.live.web.closing import last_page
 from exchangelab.live.web.otree_internals import (
     admin_pages,
     creation,
-    door,
     exporting,
-    hosting,
+    listening,
+    login,
     participants,
     sessions,
     storage,
@@ -30,9 +30,9 @@ def custom_export_participants(players: list[Any]) -> Iterator[list[Any]]:
 
 
 storage.install(outage_page)
-door.install(front.Front)
+login.install(middleware.LabMiddleware)
 entrance.install()
-hosting.install(runtime.listening)
+listening.install(runtime.listening)
 sessions.install()
 participants.install(last_page)
 creation.install()

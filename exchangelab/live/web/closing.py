@@ -18,7 +18,7 @@ from exchangelab.live.web.debrief import Debrief
 from exchangelab.live.web.pages import page_context
 from exchangelab.live.web.runtime import person_of, the_lab
 from exchangelab.live.web.texts import Texts
-from exchangelab.live.wording import Words
+from exchangelab.live.words import Words
 from games.catalogue import APPS
 
 
@@ -43,12 +43,12 @@ def _closing(ledger: Ledger, person: Person) -> dict[str, Any]:
     if person.withdrawn:
         return page_context(words, "closing_title", words.prose("declined"), Markup(""))
     if person.ending == DECLINED:
-        story = words.prose("declined")
+        body = words.prose("declined")
     else:
-        story = words.prose("not_seated") if person.pool is None else Debrief(ledger, person, words).html()
-        story += _receipt(ledger, person, words)
+        body = words.prose("not_seated") if person.pool is None else Debrief(ledger, person, words).html()
+        body += _receipt(ledger, person, words)
     message, button = completion(ledger.design_of(person), words, person.ending, person.label)
-    return page_context(words, "closing_title", story + message, button)
+    return page_context(words, "closing_title", body + message, button)
 
 
 def _receipt(ledger: Ledger, person: Person, words: Words) -> Markup:

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from exchangelab.live.play.records import DECLINED
 from exchangelab.live.screen import html, number_text
-from exchangelab.live.wording import Words, markdown
+from exchangelab.live.words import Words, markdown
 from games.design import Design
 
 # The ending of a visitor for whom the session has no place at all.

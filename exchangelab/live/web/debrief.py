@@ -4,13 +4,13 @@ from collections import defaultdict
 
 from markupsafe import Markup
 
-from exchangelab.live.about import who
 from exchangelab.live.blocks import block_name
+from exchangelab.live.notes import who
 from exchangelab.live.play.group import Group
 from exchangelab.live.play.ledger import Ledger
 from exchangelab.live.play.records import Person
 from exchangelab.live.screen import html, screen_of
-from exchangelab.live.wording import Words
+from exchangelab.live.words import Words
 from games.levels import Level
 
 

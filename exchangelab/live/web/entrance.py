@@ -19,7 +19,7 @@ from exchangelab.live.register import Place
 from exchangelab.live.web import otree_internals as otree
 from exchangelab.live.web.otree_internals import places
 from exchangelab.live.web.runtime import the_lab, the_register
-from exchangelab.live.web.visitors import Door
+from exchangelab.live.web.visitors import VisitorPages
 from games.errors import unknown
 
 # It is unsigned and the same for every study, so neither a new secret key nor another study on the host can spoil it.
@@ -31,16 +31,16 @@ def install() -> None:
     for name in _rooms_requiring_id():
         if name not in places.rooms:
             sys.exit(f"ROOMS_REQUIRING_ID in settings.py: {unknown('room', name, places.rooms)}")
-    places.install(_enter_room, _enter_session, lambda: Door().notice("session_full", 404))
+    places.install(_enter_room, _enter_session, lambda: VisitorPages().notice("session_full", 404))
 
 
 async def bad_link(path: str, status: int) -> Response:
     """For one of the participants' links, in the wording of the session that it was meant for."""
-    return await otree.in_transaction(lambda: _door(places.session_behind(path)).notice("bad_link", status))
+    return await otree.in_transaction(lambda: _pages_for(places.session_behind(path)).notice("bad_link", status))
 
 
-def _door(session: Any, label: str = "") -> Door:
-    return Door(session.config, session.code, label) if session else Door(label=label)
+def _pages_for(session: Any, label: str = "") -> VisitorPages:
+    return VisitorPages(session.config, session.code, label) if session else VisitorPages(label=label)
 
 
 def _rooms_requiring_id() -> list[str]:
@@ -50,20 +50,20 @@ def _rooms_requiring_id() -> list[str]:
 
 def _enter_room(request: Request, room: Any, own_welcome: Callable[[], Response]) -> Response:
     visit, session = _Visit(request, room), room.get_session()
-    door, query = _door(session, visit.arrival.label), request.query_params
+    pages, query = _pages_for(session, visit.arrival.label), request.query_params
     if visit.needs_id and not visit.arrival.label and not room.has_participant_labels:
-        return door.notice("id_required", 400)
+        return pages.notice("id_required", 400)
     if not query.get("welcome_page_ok"):
         asks = room.has_participant_labels and not visit.arrival.label
-        return visit.remembered(own_welcome() if room.welcome_page else door.welcome(query, ask_label=asks))
+        return visit.remembered(own_welcome() if room.welcome_page else pages.welcome(query, ask_label=asks))
     if places.room_refuses(room, request):
         if room.use_secure_urls:
-            return door.notice("bad_link", 404)
-        return door.welcome(query, ask_label=True, wrong_label=True)
+            return pages.notice("bad_link", 404)
+        return pages.welcome(query, ask_label=True, wrong_label=True)
     if session:
         return visit.remembered(visit.enter(session))
     # Their session may still be running after the room has been closed.
-    return visit.remembered(visit.resume_open_game() or door.waiting(places.waiting_socket(room, visit.arrival.label)))
+    return visit.remembered(visit.resume_open_game() or pages.waiting(places.waiting_socket(room, visit.arrival.label)))
 
 
 def _enter_session(request: Request, session: Any, named_place: Any) -> Response:
@@ -134,7 +134,7 @@ class _Visit:
         return RedirectResponse(places.occupy(visitor, self.arrival.label), 302)
 
     def _refuse(self, session: Any, reason: str, status: int) -> Response:
-        return _door(session, self.arrival.label).notice(reason, status)
+        return _pages_for(session, self.arrival.label).notice(reason, status)
 
 
 def _allows_repeats(code: str) -> bool:

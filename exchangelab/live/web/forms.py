@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from exchangelab.live.questions import MAX_ANSWER_LENGTH, FormQuestion
 from exchangelab.live.screen import html, join, number_text
-from exchangelab.live.wording import Words
+from exchangelab.live.words import Words
 
 
 def field_name(question_name: str) -> str:

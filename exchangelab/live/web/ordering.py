@@ -13,7 +13,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, RedirectRespons
 from exchangelab.live.database import long_job
 from exchangelab.live.play.records import DEMO, PILOT, Person
 from exchangelab.live.play.session import Session
-from exchangelab.live.preparation import Order, try_ahead
+from exchangelab.live.preparation import SessionOptions, try_ahead
 from exchangelab.live.study import PILOT_KEY_HEADER
 from exchangelab.live.web import otree_internals as otree
 from exchangelab.live.web.pages import PAGE_SEQUENCE, Task, socket_path
@@ -55,7 +55,7 @@ async def try_game(request: Request) -> Response:
     bot = query.get("bots") or default_bot(arms)
     settings["seats"] = [HUMAN] + [bot] * (len(arms[0].game.seats) - 1)
     admit = None if query.get("from") == "start" else _admit_one
-    created = await _created(Order(DEMO, agents_allowed=False), game, settings, 1, admit)
+    created = await _created(SessionOptions(DEMO, agents_allowed=False), game, settings, 1, admit)
     return RedirectResponse(created.pages[0], 302)
 
 
@@ -76,7 +76,7 @@ async def open_pilot(request: Request) -> Response:
     def seat_clients(session: Session, now: float) -> None:
         session.seat_pilot(order.groups, now)
 
-    details = Order(PILOT, order.population, order.bots)
+    details = SessionOptions(PILOT, order.population, order.bots)
     created = await _created(details, order.game, order.settings, order.groups * sum(sizes), seat_clients)
     return JSONResponse({"session": created.code, "sockets": created.sockets})
 
@@ -100,14 +100,22 @@ def _has_key(given: str, name: str) -> bool:
 
 
 async def _created(
-    order: Order, game: str, settings: dict[str, Any], people: int, admit: Callable[[Session, float], None] | None
+    order: SessionOptions,
+    game: str,
+    settings: dict[str, Any],
+    people: int,
+    admit: Callable[[Session, float], None] | None,
 ) -> _Created:
     await run_in_threadpool(try_ahead, settings | {"app_sequence": [APPS[game]]}, STUDY_HERE.folder, order)
     return await otree.in_transaction(partial(_create, order, game, settings, people, admit))
 
 
 def _create(
-    order: Order, game: str, settings: dict[str, Any], people: int, admit: Callable[[Session, float], None] | None
+    order: SessionOptions,
+    game: str,
+    settings: dict[str, Any],
+    people: int,
+    admit: Callable[[Session, float], None] | None,
 ) -> _Created:
     """Players whom `admit` lets in start at the game. Without it, they start at consent."""
     if APPS[game] not in otree.settings.OTREE_APPS:

@@ -15,7 +15,7 @@ from exchangelab.live.web.forms import Form, field_name, read_answers
 from exchangelab.live.web.presence import PRESENCE_SECONDS, presence_path
 from exchangelab.live.web.runtime import person_of, the_lab
 from exchangelab.live.web.texts import Texts
-from exchangelab.live.wording import Words
+from exchangelab.live.words import Words
 from games.levels import Level
 
 

@@ -15,7 +15,7 @@ from exchangelab.live.play.currency import SAMPLE_AMOUNT, Currency
 from exchangelab.live.play.ledger import Ledger
 from exchangelab.live.play.records import DEMO, STUDY, Person
 from exchangelab.live.play.session import Session
-from exchangelab.live.preparation import Order, complete_old_sessions, prepare, runs_own_code
+from exchangelab.live.preparation import SessionOptions, complete_old_sessions, prepare, runs_own_code
 from exchangelab.live.register import Register
 from exchangelab.live.store import Store
 from exchangelab.live.study import PRIVATE, Study, rehearsing
@@ -25,7 +25,7 @@ from games.errors import InputError
 
 STUDY_HERE = Study()
 # Set while the lab itself creates a session: a demo or a pilot.
-ORDERED: ContextVar[Order | None] = ContextVar("ordered", default=None)
+ORDERED: ContextVar[SessionOptions | None] = ContextVar("ordered", default=None)
 
 
 def under_devserver() -> bool:
@@ -69,7 +69,7 @@ def study_currency() -> Currency:
 
 def creating_session(subsession: Any) -> None:
     lab, created, folder = the_lab(), subsession.session, STUDY_HERE.folder
-    order = ORDERED.get() or Order(DEMO if created.is_demo else STUDY)
+    order = ORDERED.get() or SessionOptions(DEMO if created.is_demo else STUDY)
     if created.is_mturk:
         raise InputError("oTree's MTurk pages would pay the wrong sums. Recruit through a room's link.")
     if under_devserver() and order.kind != DEMO:
@@ -85,7 +85,7 @@ def design_warnings(own_code: bool) -> Iterator[str]:
     for name, config in otree.session_configs().items():
         try:
             if games_in(config) and runs_own_code(config, STUDY_HERE.folder) == own_code:
-                prepare(config, STUDY_HERE.folder, name, Order(), 0)
+                prepare(config, STUDY_HERE.folder, name, SessionOptions(), 0)
         except InputError as error:
             faults[str(error)].append(name)
     for fault, (first, *others) in faults.items():

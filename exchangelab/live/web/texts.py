@@ -10,7 +10,8 @@ from exchangelab.live.play.ledger import Ledger
 from exchangelab.live.play.records import Person
 from exchangelab.live.questions import CHECKS, QUESTIONS, FormQuestion
 from exchangelab.live.screen import number_text
-from exchangelab.live.wording import Words, completed
+from exchangelab.live.wording import completed
+from exchangelab.live.words import Words
 from games.design import ASSIGNED
 from games.levels import Level
 from games.schedule import changes_partners, never_meet_twice
@@ -81,11 +82,9 @@ class Texts:
         design = self._design
         if not design.disclose:
             return ["instructions_bots"] if design.bots_possible else []
-        return (
-            ["instructions_disclosed", "instructions_stand_in"]
-            if design.dropout == "bot"
-            else ["instructions_disclosed"]
-        )
+        if design.dropout == "bot":
+            return ["instructions_disclosed", "instructions_stand_in"]
+        return ["instructions_disclosed"]
 
     def _on_noise(self) -> list[str]:
         if not self._introduction.noisy:
@@ -106,7 +105,8 @@ class Texts:
         return words.paragraph(*said)
 
     def _on_blocks(self) -> list[str]:
-        arm, design, keys = self._arm, self._design, []
+        arm, design = self._arm, self._design
+        keys = []
         if arm.matches > 1:
             keys.append("instructions_matches")
         if len({block.game for block in arm.blocks}) > 1:
@@ -125,7 +125,8 @@ class Texts:
         return [*keys, "instructions_rotating_partners"]
 
     def _on_pay(self) -> list[str]:
-        design, keys = self._design, ["instructions_pay"]
+        design = self._design
+        keys = ["instructions_pay"]
         if "all_rounds_paid" not in self._circumstances() or RATE in self._varied:
             paid = "real" if design.practice else "all"
             if design.paid_matches != "all":
@@ -139,7 +140,8 @@ class Texts:
         return keys
 
     def _circumstances(self) -> set[str]:
-        design, costs = self._design, [block.game.act_cost for block in self._blocks]
+        design = self._design
+        costs = [block.game.act_cost for block in self._blocks]
         holds = {
             "all_rounds_paid": design.paid_matches == "all" and not design.practice,
             "practice": design.practice,

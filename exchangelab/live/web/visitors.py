@@ -13,7 +13,8 @@ from exchangelab.live.web.completion import FULL, completion
 from exchangelab.live.web.forms import error_html
 from exchangelab.live.web.pages import page_context
 from exchangelab.live.web.runtime import STUDY_HERE, the_lab
-from exchangelab.live.wording import USUAL_FILE, Words, completed, load_wording, study_wording
+from exchangelab.live.wording import USUAL_FILE, completed, load_wording, study_wording
+from exchangelab.live.words import Words
 from games.catalogue import APPS
 from games.errors import InputError
 from games.levels import Level
@@ -21,7 +22,7 @@ from games.levels import Level
 _LABEL_FIELD, _WELCOMED_FIELD = "participant_label", "welcome_page_ok"
 
 
-class Door:
+class VisitorPages:
     """Pages in the wording of the session `code`, or else of the design `config`, or else of the study."""
 
     def __init__(self, config: Mapping[str, Any] | None = None, code: str | None = None, label: str = "") -> None:

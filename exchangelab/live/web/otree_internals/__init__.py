@@ -6,7 +6,7 @@
 from otree import settings
 from otree.templating import render
 
-from exchangelab.live.web.otree_internals.door import is_admin, with_admin_cookie
+from exchangelab.live.web.otree_internals.login import is_admin, with_admin_cookie
 from exchangelab.live.web.otree_internals.money import money_text, own_apps_money, set_game_bonus
 from exchangelab.live.web.otree_internals.participants import FormPage, page_url
 from exchangelab.live.web.otree_internals.sessions import (

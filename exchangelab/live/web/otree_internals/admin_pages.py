@@ -18,13 +18,12 @@ from exchangelab.designs import games_in
 from exchangelab.live import settings_form
 from exchangelab.live.web import admin_tabs
 from exchangelab.live.web.otree_internals.participants import TEMPLATES
-from exchangelab.live.web.otree_internals.patching import MissingTargetError, around, replace, target
+from exchangelab.live.web.otree_internals.patching import MissingTargetError, Original, around, replace, target
 from exchangelab.live.web.otree_internals.sessions import own_apps
 from exchangelab.live.web.runtime import translation_gaps
 from games.catalogue import APPS
 from games.errors import InputError
 
-Original = Callable[[], Any]
 # They advance unused places, change the terms that people were promised, or pay by oTree's sums.
 _GONE = {
     admin.SessionEditProperties: "SessionDescription",
@@ -135,6 +134,12 @@ def _repair_other_pages() -> None:
         await consumer.send_json({"error": "Delete a session in its Settings tab."})
 
     replace(consumers.WSDeleteSessions, "post_receive_json", refuse_deletion)
+
+    @around(admin.Login, "form_valid")
+    def open_at_the_sessions(original: Original, view: Any, _: Any) -> Response:
+        """oTree would open its Demo page, whose sessions are never exported."""
+        original()
+        return view.redirect("Sessions")
 
     def log_out(_: Any, request: Any) -> Response:
         request.session.pop(admin.AUTH_COOKIE_NAME, None)

@@ -3,7 +3,7 @@
 import json
 import logging
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -20,8 +20,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from exchangelab.designs import games_in
 from exchangelab.live import settings_form
 from exchangelab.live.database import OUTAGES, reason
-from exchangelab.live.preparation import Order, try_ahead
-from exchangelab.live.web.otree_internals.patching import around, replace
+from exchangelab.live.preparation import SessionOptions, try_ahead
+from exchangelab.live.web.otree_internals.patching import Original, around, replace
 from exchangelab.live.web.runtime import STUDY_HERE, the_lab
 from games.errors import InputError, unknown
 
@@ -34,7 +34,7 @@ _MALFORMED = (InputError, AttributeError, LookupError, TypeError, ValueError)
 
 def install() -> None:
     @around(session, "run_creating_session_functions")
-    def discard_if_refused(original: Callable[[], Any], half_made: Any, _: Any) -> None:
+    def discard_if_refused(original: Original, half_made: Any, _: Any) -> None:
         """oTree deletes a session that fails while it is made, but then rolls that back and lists it."""
         code = half_made.code
         try:
@@ -54,14 +54,14 @@ async def before_rest(scope: Scope, body: bytes) -> None:
     """oTree serves no page while it makes a session, so own models and agents are tried before it starts."""
     if (scope["method"], scope["path"]) == ("POST", "/api/sessions") and not cbv.validate_rest_key(Request(scope)):
         with suppress(*_MALFORMED):
-            order = json.loads(body)
+            asked = json.loads(body)
             await _try_ahead(
-                {**_config(order["session_config_name"]), **order.get("modified_session_config_fields", {})}
+                {**_config(asked["session_config_name"]), **asked.get("modified_session_config_fields", {})}
             )
 
 
 async def _try_ahead(config: Mapping[str, Any]) -> None:
-    await run_in_threadpool(try_ahead, config, STUDY_HERE.folder, Order())
+    await run_in_threadpool(try_ahead, config, STUDY_HERE.folder, SessionOptions())
 
 
 def _changes_in(form: Mapping[str, str]) -> dict[str, Any]:
@@ -73,7 +73,7 @@ def _changes_in(form: Mapping[str, str]) -> dict[str, Any]:
 
 def _repair_the_form() -> None:
     @around(consumers.BaseCreateSession, "on_receive")
-    async def before_the_lock(original: Callable[[], Any], consumer: Any, _: Any, form: Mapping[str, str]) -> None:
+    async def before_the_lock(original: Original, consumer: Any, _: Any, form: Mapping[str, str]) -> None:
         if hasattr(consumer, "websocket"):  # Only an admin's consumer gets one.
             with suppress(*_MALFORMED):
                 await _try_ahead({**_config(form["session_config"]), **_changes_in(form)})
@@ -86,7 +86,7 @@ def _repair_the_form() -> None:
         replace(consumer, "send_progress_message", lambda self, message: self.send_json({"progress": message}))
 
     @around(session, "create_session_traceback_wrapper")
-    def log_faults_in_code(original: Callable[[], Any], **_: Any) -> Any:
+    def log_faults_in_code(original: Original, **_: Any) -> Any:
         try:
             return original()
         except session.CreateSessionError as error:
@@ -109,18 +109,18 @@ async def _create_from_form(consumer: Any, form: Mapping[str, str]) -> None:
     places = form["num_participants"].strip()
     try:
         config, changes = _config(name), _changes_in(form)
-        order = {
+        asked = {
             "session_config_name": name,
             "num_participants": int(places) if places.isdecimal() and len(places) < 10 else places,
             "room_name": room,
             "modified_session_config_fields": changes,
         }
-        _check(order)
+        _check(asked)
     except InputError as error:
         return await consumer.send_json({"error": str(error)})
     if room and ROOM_DICT[room].has_session():
         return await consumer.send_json({"error": "This room has a session already. Reload the page to see it."})
-    await consumer.create_session_then_send_start_link({**config, **changes}.get("use_browser_bots", False), **order)
+    await consumer.create_session_then_send_start_link({**config, **changes}.get("use_browser_bots", False), **asked)
     if room and ROOM_DICT[room].has_session():
         waiting = channels.room_participants_group_name(room)
         await channels.group_send(group=waiting, data=consumers.SESSION_READY_PAYLOAD)
@@ -128,18 +128,18 @@ async def _create_from_form(consumer: Any, form: Mapping[str, str]) -> None:
 
 def _repair_rest() -> None:
     @around(rest, "create_session")
-    def checked(original: Callable[[], Any], **order: Any) -> Any:
-        _check(order)
+    def checked(original: Original, **asked: Any) -> Any:
+        _check(asked)
         return original()
 
     @around(rest.CreateBrowserBotsSession, "post")
-    def no_browser_bots(original: Callable[[], Any], _: Any, **order: Any) -> Any:
-        if games_in(_config(order.get("session_config_name"))):
+    def no_browser_bots(original: Original, _: Any, **asked: Any) -> Any:
+        if games_in(_config(asked.get("session_config_name"))):
             raise InputError("Browser bots would be recorded as people. Use `exchangelab pilot --live`.")
         return original()
 
     @around(cbv.BaseRESTView, "inner_dispatch")
-    def off_the_event_loop(original: Callable[[], Any], *_: Any) -> ASGIApp:
+    def off_the_event_loop(original: Original, *_: Any) -> ASGIApp:
         async def respond(scope: Scope, receive: Receive, send: Send) -> None:
             response = await run_in_threadpool(original)
             await response(scope, receive, send)
@@ -147,7 +147,7 @@ def _repair_rest() -> None:
         return respond
 
     @around(cbv.BaseRESTView, "dispatch")
-    async def name_the_fault(original: Callable[[], Any], view: Any) -> None:
+    async def name_the_fault(original: Original, view: Any) -> None:
         """oTree would answer with a bare 500."""
         try:
             await original()
@@ -162,15 +162,15 @@ def _config(name: Any) -> Mapping[str, Any]:
     return session.SESSION_CONFIGS_DICT[name]
 
 
-def _check(order: Mapping[str, Any]) -> None:
+def _check(asked: Mapping[str, Any]) -> None:
     """What oTree would stumble over before the lab has seen the settings."""
-    config = _config(order.get("session_config_name"))
-    places, room = order.get("num_participants"), order.get("room_name")
+    config = _config(asked.get("session_config_name"))
+    places, room = asked.get("num_participants"), asked.get("room_name")
     if type(places) is not int or not 1 <= places <= MAX_PLACES:
         raise InputError(f"The number of participants must be a whole number from 1 to {MAX_PLACES:,}; got {places!r}.")
     if room is not None and str(room) not in ROOM_DICT:
         raise unknown("room", str(room), ROOM_DICT)
-    changes = order.get("modified_session_config_fields") or {}
+    changes = asked.get("modified_session_config_fields") or {}
     if not isinstance(changes, dict):
         raise InputError("modified_session_config_fields must map settings to their values.")
     fee = changes.get("participation_fee", config["participation_fee"])

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
@@ -17,14 +16,12 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from exchangelab.designs import games_in
 from exchangelab.live.database import long_job
 from exchangelab.live.web import admin_tabs
-from exchangelab.live.web.otree_internals.patching import around, replace, target
+from exchangelab.live.web.otree_internals.patching import Original, around, replace, target
 from exchangelab.live.web.otree_internals.sessions import stored_session
 from exchangelab.live.web.payments import settle, settle_all
 from games.catalogue import APPS
 from games.errors import InputError, unknown
 from games.tables import guard
-
-Original = Callable[[], Any]
 
 
 def install() -> None:

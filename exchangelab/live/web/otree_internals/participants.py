@@ -14,7 +14,7 @@ from starlette.datastructures import FormData
 from starlette.responses import Response
 
 from exchangelab.live.database import OUTAGES, STALL_SECONDS
-from exchangelab.live.web.otree_internals.patching import around, replace, target
+from exchangelab.live.web.otree_internals.patching import Original, around, replace, target
 
 TEMPLATES = Path(__file__).parents[1] / "templates"
 
@@ -25,14 +25,14 @@ def install(last_page: Callable[[Any], Response | None]) -> None:
     replace(ibis_loader, "dirs", (*ibis_loader.dirs, TEMPLATES))
 
     @around(tasks.Worker, "listen")
-    def outlast_outages(original: Callable[[], Any], _: Any) -> None:
+    def outlast_outages(original: Original, _: Any) -> None:
         while True:
             with suppress(*OUTAGES):
                 original()
             time.sleep(STALL_SECONDS)
 
     @around(participant.OutOfRangeNotification, "get")
-    def after_the_apps(original: Callable[[], Any], view: Any, request: Any) -> Any:
+    def after_the_apps(original: Original, view: Any, request: Any) -> Any:
         visitor = database.db.get_or_404(participant.Participant, code=request.path_params["code"])
         if visitor._index_in_pages <= visitor._max_page_index:
             return participant.RedirectResponse(page_url(visitor), status_code=302)

@@ -4,6 +4,9 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+# The call that `around` hands to a replacement.
+Original = Callable[[], Any]
+
 
 class MissingTargetError(RuntimeError):
     pass

@@ -13,10 +13,9 @@ from otree.views import participant as views
 from starlette.requests import Request
 from starlette.responses import Response
 
-from exchangelab.live.web.otree_internals.patching import around, replace
+from exchangelab.live.web.otree_internals.patching import Original, around, replace
 
 rooms = ROOM_DICT
-Original = Callable[[], Response]
 
 
 def install(

@@ -1,6 +1,6 @@
 """oTree's record of a session."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from otree.models_concrete import RoomToSession
 from otree.room import ROOM_DICT
 from otree.templating import ibis_loader
 
-from exchangelab.live.web.otree_internals.patching import around, replace, target
+from exchangelab.live.web.otree_internals.patching import Original, around, replace, target
 from games.catalogue import APPS
 from games.errors import InputError
 
@@ -30,7 +30,7 @@ def install() -> None:
             static.all_directories.extend(static.get_directories(None, [app]))
 
     @around(Session, "get_room")
-    def room_if_listed(original: Callable[[], Any], stored: Any) -> Any:
+    def room_if_listed(original: Original, stored: Any) -> Any:
         held = RoomToSession.objects_first(session=stored)
         return original() if held and held.room_name in ROOM_DICT else None
 

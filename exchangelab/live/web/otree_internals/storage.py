@@ -13,7 +13,7 @@ from starlette.responses import Response
 from exchangelab.live import otree_tables
 from exchangelab.live.database import OUTAGES
 from exchangelab.live.study import Study, rehearsing
-from exchangelab.live.web.otree_internals.patching import around, replace
+from exchangelab.live.web.otree_internals.patching import Original, around, replace
 
 
 def install(outage_page: Callable[[Request, Exception], Response]) -> None:
@@ -34,13 +34,13 @@ def install(outage_page: Callable[[Request, Exception], Response]) -> None:
 
 def _answer_outages(outage_page: Callable[[Request, Exception], Response]) -> None:
     @around(patch.ExceptionMiddleware, "__init__")
-    def in_a_view(original: Callable[[], Any], layer: Any, *_: Any, **__: Any) -> None:
+    def in_a_view(original: Original, layer: Any, *_: Any, **__: Any) -> None:
         original()
         for kind in OUTAGES:
             layer.add_exception_handler(kind, outage_page)
 
     @around(middleware.CommitTransactionMiddleware, "dispatch")
-    async def at_the_commit(original: Callable[[], Any], _: Any, request: Request, __: Any) -> Response:
+    async def at_the_commit(original: Original, _: Any, request: Request, __: Any) -> Response:
         try:
             return await original()
         except OUTAGES as error:

@@ -13,12 +13,12 @@ from exchangelab.live.study import rehearsing
 from exchangelab.live.web.otree_internals.patching import replace, target
 
 
-def install(front: Callable[[ASGIApp], ASGIApp]) -> None:
-    """`front` goes round all of oTree, outside its global lock."""
+def install(outermost: Callable[[ASGIApp], ASGIApp]) -> None:
+    """`outermost` goes round all of oTree, outside its global lock."""
     if not rehearsing() and (settings.AUTH_LEVEL != "STUDY" or not settings.ADMIN_PASSWORD or settings.DEBUG):
         sys.exit('Real data needs AUTH_LEVEL = "STUDY", an ADMIN_PASSWORD and DEBUG = False in settings.py.')
     transaction = target(middleware, "CommitTransactionMiddleware")
-    replace(middleware, "CommitTransactionMiddleware", lambda app: front(transaction(app)))
+    replace(middleware, "CommitTransactionMiddleware", lambda app: outermost(transaction(app)))
     replace(middleware, "SessionMiddleware", lambda app, secret_key: with_admin_cookie(app))
 
 

@@ -26,7 +26,7 @@ MAX_BODY_BYTES = 2_000_000
 _PARTICIPANTS_LINKS = ("/p/", "/InitializeParticipant/", "/OutOfRangeNotification/", "/join/", "/room/")
 
 
-class Front:
+class LabMiddleware:
     def __init__(self, otree_app: ASGIApp) -> None:
         self._otree = otree_app
         self._own = Router(
@@ -43,7 +43,10 @@ class Front:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            await (self._run_lab if scope["type"] == "lifespan" else self._route)(scope, receive, send)
+            if scope["type"] == "lifespan":
+                await self._run_lab(scope, receive, send)
+            else:
+                await self._route(scope, receive, send)
         except OSError as error:
             # The socket library raises this when a browser hangs up first, which is no fault.
             if scope["type"] != "websocket" or error.errno != errno.ENOTCONN:

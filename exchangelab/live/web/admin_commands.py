@@ -40,36 +40,36 @@ class AdminCommand(BaseModel):
     confirmation: str = ""
 
 
-async def carry_out(code: str, order: AdminCommand) -> None:
+async def carry_out(code: str, command: AdminCommand) -> None:
     in_otree = {
-        "withdraw": partial(_withdraw, code, order.number),
-        "advance": partial(otree.advance, code, order.number, order.page),
+        "withdraw": partial(_withdraw, code, command.number),
+        "advance": partial(otree.advance, code, command.number, command.page),
         "list_bonuses": partial(_list_bonuses, code),
-        "describe": partial(otree.describe, code, order.label, order.comment),
-        "delete": partial(_delete, code, order.confirmation),
+        "describe": partial(otree.describe, code, command.label, command.comment),
+        "delete": partial(_delete, code, command.confirmation),
     }
-    if order.do in in_otree:
-        await otree.in_transaction(in_otree[order.do])
+    if command.do in in_otree:
+        await otree.in_transaction(in_otree[command.do])
     else:  # These must work while a long export holds oTree's lock.
-        await run_in_threadpool(_control_play, code, order)
+        await run_in_threadpool(_control_play, code, command)
 
 
-def _control_play(code: str, order: AdminCommand) -> None:
+def _control_play(code: str, command: AdminCommand) -> None:
     lab = the_lab()
-    if order.do == "reopen":
-        return the_register().reopen(code, order.number, lab.clock())
+    if command.do == "reopen":
+        return the_register().reopen(code, command.number, lab.clock())
     with lab.open(code) as session:
         now = lab.clock()
-        if order.do in ("pause", "resume"):
-            controls.set_paused(session, order.do == "pause", now)
-        elif order.do == "end_wait":
+        if command.do in ("pause", "resume"):
+            controls.set_paused(session, command.do == "pause", now)
+        elif command.do == "end_wait":
             controls.end_wait(session, now)
-        elif order.do == "end_group":
-            controls.end_group(session, order.number, now, order.excuse)
-        elif order.number in session.people:
-            controls.hand_over(session, session.people[order.number], now)
+        elif command.do == "end_group":
+            controls.end_group(session, command.number, now, command.excuse)
+        elif command.number in session.people:
+            controls.hand_over(session, session.people[command.number], now)
         else:
-            raise InputError(f"This session has no participant {order.number}.")
+            raise InputError(f"This session has no participant {command.number}.")
 
 
 def _withdraw(code: str, number: int) -> None:

@@ -7,7 +7,7 @@ from exchangelab.live.play.group import Group
 from exchangelab.live.play.ledger import Ledger
 from exchangelab.live.play.records import Person
 from exchangelab.live.screen import Screen
-from exchangelab.live.wording import Words
+from exchangelab.live.words import Words
 from games.levels import Level
 
 
