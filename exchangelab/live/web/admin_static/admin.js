@@ -1,4 +1,4 @@
-// What all of the admin's pages share. A button or form with `data-do` sends that order for the page's session.
+// What all of the admin's pages share. A button or form with `data-do` sends that command for the page's session.
 
 export const sessionAddress = `/lab/admin/session/${document.querySelector("[data-session]")?.dataset.session}`;
 export const clockTime = (seconds) => new Date(seconds * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
@@ -16,7 +16,7 @@ async function send(source, details) {
     alert("The server did not answer. Check whether this was done.");
   }
   delete source.dataset.busy;
-  document.dispatchEvent(new Event("ordered"));
+  document.dispatchEvent(new Event("command-sent"));
 }
 
 const agreed = ({ dataset }) => !dataset.question || confirm(dataset.question);

@@ -12,12 +12,14 @@ function showDesign() {
 function refuse(text) {
   progress.textContent = "";
   refusal.textContent = text;
-  refusal.hidden = button.disabled = false;
+  refusal.hidden = false;
+  button.disabled = false;
   refusal.scrollIntoView({ block: "nearest" });
 }
 
 function create() {
-  refusal.hidden = button.disabled = true;
+  refusal.hidden = true;
+  button.disabled = true;
   progress.textContent = "Creating…";
   const socket = new WebSocket(location.origin.replace("http", "ws") + form.dataset.socket);
   socket.onopen = () => socket.send(JSON.stringify(Object.fromEntries(new FormData(form))));

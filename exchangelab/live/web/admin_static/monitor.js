@@ -14,9 +14,9 @@ function element(tag, attributes, ...children) {
   return node;
 }
 
-const button = (label, order, details, question) =>
+const button = (label, command, details, question) =>
   element("button", {
-    type: "button", class: "btn btn-link btn-sm", "data-do": order, "data-details": JSON.stringify(details), "data-question": question,
+    type: "button", class: "btn btn-link btn-sm", "data-do": command, "data-details": JSON.stringify(details), "data-question": question,
   }, label);
 
 function seatChip(seat, group) {
@@ -149,7 +149,7 @@ async function refreshOwnPages() {
 }
 
 async function poll(step, seconds) {
-  document.addEventListener("ordered", step);
+  document.addEventListener("command-sent", step);
   for (;;) {
     await step();
     await new Promise((wake) => setTimeout(wake, 1000 * seconds));
