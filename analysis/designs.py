@@ -110,7 +110,7 @@ def bots_for(
     population: Population | str | Path | None = None,
     default: str = ELSEWHERE,
 ) -> tuple[Spec, ...]:
-    """A bot for each seat. Seats marked `human` are played by `line_up`: one model for all, or one a seat.
+    """A bot for each seat. Seats marked `human` are played by `line_up`: one model for all, or one for each.
 
     `default` is the whole design's `default_bot`.
     """

@@ -45,7 +45,7 @@ def pilot(
     Parameters
     ----------
     bots
-        Who plays the people: one model for all seats, or one a seat, as in "tft,ibl(decay=5)". A list compares
+        Who plays the people: one model for all seats, or one for each, as in "tft,ibl(decay=5)". A list compares
         line-ups.
     groups
         Groups in each arm, in whole pools. By default, about 100, or about 4 with agents.
@@ -71,7 +71,7 @@ def pilot(
     Returns
     -------
     pandas.DataFrame
-        The trace, with one row a move.
+        The trace, with a row for each move.
     """
     options: dict[str, Any] = {"bots": bots, "population": population, "sweep": sweep}
     design, _, cells = plan(design, settings, groups, seed, **options)

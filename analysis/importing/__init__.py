@@ -50,7 +50,7 @@ class Imported:
     Attributes
     ----------
     trace
-        One row a move, ordered by session, group, match, round and seat.
+        A row for each move, ordered by session, group, match, round and seat.
     notes
         All that was set aside or assumed.
     """

@@ -33,7 +33,7 @@ def pilot(
         Texts,
         option(
             "Bots",
-            "Who plays the people: one model for all seats, or one a seat. Repeat it to compare line-ups.",
+            "Who plays the people: one model for all seats, or one for each. Repeat it to compare line-ups.",
             metavar="SPEC",
             default="typical within its data; else ibl_hsi, or satisfaction_balance on the square",
         ),
