@@ -1,11 +1,9 @@
 """People in the dilemma: log odds that are a weighted sum of named terms. docs/reference/typical.md gives the reasons.
 
 Moves are +1 for cooperating, -1 for defecting and 0 before there are any. A *trace* is a running mean of moves, and an
-*opening* is a match's first round. Every term is bounded, and none changes if the payoffs are shifted or rescaled.
+*opening* is a match's first round. Every term is bounded, and none changes if the payoffs are shifted or rescaled. The
+sum counts for more as a person gains experience, so choices grow less random.
 """
-
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -18,12 +16,19 @@ Terms = dict[str, Floats]
 
 LARGEST_WEIGHT = 50
 # How fast each kind of trace follows what happens.
-_QUICK, _MIDDLING, _SLOW = 0.3, 0.15, 0.08
-_LATEST_RATE, _OPENING_RATE, _PARTNER_RATE = 0.4, 0.12, 0.1
+_QUICKEST, _QUICK, _MIDDLING, _SLOW = 0.4, 0.3, 0.15, 0.08
 # Experience runs from 0 towards 1, and is half-way after this many rounds, or matches.
-_HALF_ROUNDS, _HALF_MATCHES = 50, 8
+_HALF_ROUNDS, _HALF_MATCHES = 20, 8
+# What the sum of the terms is multiplied by in a person's first round. Experience adds to it.
+_FIRST_DECISIVENESS = 0.4
 # The share of a match's start, or of its known end, that is still felt a round further away.
-_START_FADE, _END_FADE = 0.7, 0.6
+_START_FADE, _END_FADE = 0.7, 0.8
+# The share of a first impression of the payoffs that is left after each match.
+_IMPRESSION_FADE = 0.5
+# A novice feels a known end in this many last rounds. Experience adds up to this many more.
+_FIRST_FORESIGHT, _LEARNT_FORESIGHT = 3, 4
+# A novice expects no cooperation in a known last round, and this share of that doubt is left a round earlier.
+_DOUBT_FADE = 0.3
 # People remember where cooperation broke down in this many last rounds of a match.
 _ENDGAME = 10
 # Where the length is hidden, the chance of another round that people start from. It counts as one round's evidence.
@@ -68,61 +73,55 @@ class ExperiencedReciprocity(Learner):
         "habits",
         "opening_situation",
         "own_opening",
-        "other_opening",
-        "openings",
+        "own_openings",
+        "other_openings",
         "others",
         "opening_worth",
         "length_surprise",
-        "steadiness",
         "breaks",
         "betrayals",
-        "same_openings",
         "last_reply",
         "latest",
         "own_lately",
         "other_lately",
         "returned",
-        "weights_change",
     )
 
-    first = _personal("log odds of cooperating in an opening", 0)
-    cc = _personal("log odds of cooperating after both cooperated", 1)
-    cd = _personal("log odds of cooperating after cooperating with a defector", -1)
-    dc = _personal("log odds of cooperating after defecting on a cooperator", -1)
-    dd = _personal("log odds of cooperating after both defected", -2)
-    warming = _personal("change with the rounds played", 0)
+    first = _personal("log odds of cooperating in an opening", -0.5)
+    cc = _personal("log odds of cooperating after both cooperated", 1.5)
+    cd = _personal("log odds of cooperating after cooperating with a defector", -2)
+    dc = _personal("log odds of cooperating after defecting on a cooperator", -2.5)
+    dd = _personal("log odds of cooperating after both defected", -4)
+    warming = _personal("change with the rounds played", 1)
     rebound = _personal("pull away from one's recent moves with this partner", 1)
     sticking = _personal("pull to open as one did last time", 1)
-    ending = _personal("pull to defect as a known end nears", 2)
+    ending = _personal("pull to defect in the last rounds before a known end, of which experience adds more", 1.5)
 
     incentive = _shared("weight of what conditional cooperation gains over defecting, in a whole match", 0.5, 1.5)
-    fear = _shared("pull to defect when being exploited costs much, against what mutual cooperation gains", 1, 2)
+    conviction = _shared("pull to open with cooperation where that gains, which grows with the matches played", 1, 2)
+    impression = _shared("weight of what cooperation gains in a single round, in one's first few openings", 2)
     assurance = _shared("pull to cooperate when a match is sure to last", 0.5, 1.5)
-    habit = _shared("pull towards what one has lately done in the same situation", 1.5)
+    habit = _shared("pull towards what one has lately done in the same situation", 1)
 
-    reinforcement = _shared("pull towards the opening that has lately paid", 2)
+    reinforcement = _shared("pull towards the opening that has lately paid", 1.5)
     trust = _shared("pull to open as partners have been playing", 1)
-    imitation = _shared("pull to open as the last partner did", 0.5)
-    agreement = _shared("pull to open with cooperation after both opened alike", 0)
+    imitation = _shared("pull to open as recent partners did", 0.5)
     routine = _shared("pull towards one's usual opening", 0)
-    streak = _shared("pull to repeat an opening, which grows with how often in a row one has made it", 0.5)
-    parting = _shared("pull to open as the last partner ended", 0)
+    parting = _shared("pull to open as the last partner ended", 0.5)
     long_match = _shared("pull to open with cooperation after a match that was longer than expected", 0.5)
 
     momentum = _shared("pull towards one's latest moves, with any partner", 0.5)
     goodwill = _shared("pull towards this partner's recent moves", 1)
     influence = _shared("pull to cooperate when this partner has been returning one's moves", 1)
-    settling = _shared("pull to repeat one's move when partners have been steady", 0.5)
-    hope = _shared("pull to cooperate early in a match", 1)
-    promise = _shared("further pull to cooperate early in a match, after both did", 1)
-    resignation = _shared("pull to defect after both did, which grows with the rounds played", 1)
+    suspicion = _shared("pull to defect until the partner has cooperated in this match", 1)
+    hope = _shared("pull to cooperate early in a match", 2.5)
+    settling = _shared("pull to go on as before after both chose alike, which grows with the rounds played", 0)
 
     unravelling = _shared("pull to defect as a known end nears, which grows with the matches played", 2)
-    anticipation = _shared("pull to end mutual cooperation where it has ended before", 3)
-    preemption = _shared("pull to defect one round before partners have begun to", 1.5)
+    anticipation = _shared("pull to end mutual cooperation where it has ended before", 2.5)
+    preemption = _shared("pull to end mutual cooperation one round before partners have ended it", 1.5)
 
-    doubt = _shared("pull to defect after both cooperated, under execution noise", 0)
-    persistence = _shared("pull to repeat one's choice whatever happened, under execution noise", 0)
+    doubt = _shared("pull to defect after both cooperated, under execution noise", 2.5)
 
     # Every weight above, and so not `lapse`.
     free = tuple(name for name, each in vars().items() if isinstance(each, Number))
@@ -131,33 +130,31 @@ class ExperiencedReciprocity(Learner):
         super().start()
         self._read_the_rules()
         self.index = np.arange(self.n)
-        self.weights_change = False
         # Within a match
         self.round, self.surplus = np.zeros((2, self.n))
-        self.own: Floats = np.zeros(self.n)
         self.own_as_shown: Floats = np.zeros(self.n)
-        self.other: Floats = np.zeros(self.n)
         self.unbroken: Bools = np.ones(self.n, dtype=bool)
+        self.only_defected_on: Bools = np.ones(self.n, dtype=bool)
         self.situation: Ints = np.full(self.n, _VERY_FIRST)
         # With one partner
         self.own_lately, self.other_lately, self.returned = np.zeros((3, self.n))
         # Over all matches
-        self.played, self.matches, self.others, self.steadiness = np.zeros((4, self.n))
-        self.own_opening, self.other_opening, self.openings, self.opening_worth = np.zeros((4, self.n))
-        self.length_surprise, self.same_openings, self.latest = np.zeros((3, self.n))
+        self.played, self.matches, self.others, self.latest, self.length_surprise = np.zeros((5, self.n))
+        self.own_opening, self.own_openings, self.other_openings, self.opening_worth = np.zeros((4, self.n))
         self.last_reply: Floats = np.zeros(self.n)
         self.opening_situation: Ints = self.situation
         self.habits = np.zeros((_VERY_FIRST + 1, self.n))
         # By rounds left: how often mutual cooperation had been ended by then, by either player and by the partner.
-        self.breaks, self.betrayals = np.zeros((2, _ENDGAME + 2, self.n))
+        first_doubts = _DOUBT_FADE ** np.maximum(np.arange(_ENDGAME + 2) - 1, 0)
+        self.breaks, self.betrayals = np.tile(first_doubts[:, None], (2, 1, self.n))
 
     def _read_the_rules(self) -> None:
         untold = np.full(self.n, np.nan)
         continuation = getattr(self.briefing, "continuation", untold)
         self.horizon = np.where(continuation == 0, 1, getattr(self.briefing, "horizon", untold))
         self.known_end = ~np.isnan(self.horizon)
-        # Nobody expects cooperation in a known last round, so the match counts as one round shorter.
-        self.stated_rounds = np.where(self.known_end, np.maximum(self.horizon - 1, 1), 1 / (1 - continuation))
+        self.stated_rounds = np.where(self.known_end, self.horizon, 1 / (1 - continuation))
+        self.sure_to_last = np.where(self.known_end, 1 - _END_FADE ** (self.horizon - 1), 0)
         self.noisiness = self.briefing.execution_noise / (self.briefing.execution_noise + _HALF_NOISE)
 
         if self.briefing.level >= Level.DESCRIPTIVE:
@@ -167,43 +164,47 @@ class ExperiencedReciprocity(Learner):
         self.punishment = punishment
         self.gain_a_round = reward - punishment
         self.cost_of_trying = temptation - sucker
-        loss = punishment - sucker
-        self.risk = loss / np.maximum(np.abs(loss) + np.abs(self.gain_a_round), 1e-9) - 0.5
+        # It rises with Rapoport's index of cooperation, (R − P)/(T − S), and is 0 where that is a usual 1/3.
+        stakes = np.maximum(np.abs(self.gain_a_round) + np.abs(self.cost_of_trying), 1e-9)
+        self.appeal = (self.gain_a_round - self.cost_of_trying) / stakes + 0.5
 
     def terms(self) -> Terms:
         """What each weight multiplies. Terms that are 0 in every seat may be left out."""
         opening = self.round == 0
         terms = self._in_every_round()
         if opening.any():
-            terms |= self._in_an_opening(opening)
+            terms |= self._in_an_opening(opening, terms["incentive"])
         if not opening.all():
             terms |= self._after_a_round(~opening)
-        if self.known_end.any():
-            terms |= self._before_a_known_end(~opening)
+            if self.known_end.any():
+                terms |= self._before_a_known_end(~opening & self.known_end)
         return terms
+
+    def decisiveness(self) -> Floats:
+        """What the weighted sum of the terms is multiplied by."""
+        return _FIRST_DECISIVENESS + self._experience_of_rounds()
 
     def _in_every_round(self) -> Terms:
         # Grim's lead over always defecting, against a partner who is as likely to be either.
         lead = self._expected_rounds() * self.gain_a_round - self.cost_of_trying
         return {
             "incentive": 2 * np.tanh(lead / 2),
-            "fear": -self.risk,
-            "warming": self._experience(),
+            "assurance": self.sure_to_last,
+            "warming": self._experience_of_rounds(),
             "habit": self.habits[self.situation, self.index],
             "rebound": -self.own_lately,
             "goodwill": self.other_lately,
             "influence": self.returned,
         }
 
-    def _in_an_opening(self, opening: Bools) -> Terms:
-        own, other = opening * self.own_opening, opening * self.other_opening
+    def _in_an_opening(self, opening: Bools, incentive: Floats) -> Terms:
         return {
             "first": opening * 1.0,
-            "sticking": own,
-            "imitation": other,
-            "agreement": own * other,
-            "routine": opening * self.openings,
-            "streak": own * np.tanh(self.same_openings / _HALF_MATCHES),
+            "impression": opening * self.appeal * _IMPRESSION_FADE**self.matches,
+            "conviction": opening * np.maximum(incentive, 0) * self._experience_of_matches(),
+            "sticking": opening * self.own_opening,
+            "routine": opening * self.own_openings,
+            "imitation": opening * self.other_openings,
             "parting": opening * self.last_reply,
             "reinforcement": opening * self.opening_worth,
             "trust": opening * self.others,
@@ -212,37 +213,36 @@ class ExperiencedReciprocity(Learner):
 
     def _after_a_round(self, later: Bools) -> Terms:
         cc, cd, dc, dd = (self.situation == np.arange(_AFTER_OPENING)[:, None]).astype(float)
-        early = later * _START_FADE**self.round
-        terms = {
+        return {
             "cc": cc,
             "cd": cd,
             "dc": dc,
             "dd": dd,
             "momentum": later * self.latest,
-            "settling": self.steadiness * self.own,
-            "hope": early,
-            "promise": early * cc,
-            "resignation": -self._experience() * dd,
+            "hope": later * _START_FADE**self.round,
+            "suspicion": -1.0 * (later & self.only_defected_on),
+            "settling": (cc - dd) * self._experience_of_rounds(),
+            "doubt": -self.noisiness * cc,
         }
-        if self.noisiness.any():
-            terms |= {"doubt": -self.noisiness * cc, "persistence": self.noisiness * self.own}
-        return terms
 
-    def _before_a_known_end(self, later: Bools) -> Terms:
-        nearness = np.where(self.known_end, _END_FADE ** (self._rounds_left() - 1), 0)
-        left = self._place_in_endgame()
-        in_endgame = later & (left <= _ENDGAME)
-        betrayal_next = self.betrayals[left - 1, self.index] - self.betrayals[left, self.index]
+    def _before_a_known_end(self, applies: Bools) -> Terms:
+        rounds_after = np.where(applies, self._rounds_left() - 1, np.inf)
+        experience = self._experience_of_matches()
+        foresight = _FIRST_FORESIGHT + _LEARNT_FORESIGHT * experience
+        place = self._place_in_endgame()
+        cooperating = applies & (self.situation == 0)
         return {
-            "assurance": np.where(self.known_end, 1 - 1 / self.stated_rounds, 0),
-            "ending": -nearness * later,
-            "unravelling": -nearness * self.matches / (self.matches + _HALF_MATCHES),
-            "anticipation": -self.breaks[left, self.index] * (in_endgame & (self.situation == 0)),
-            "preemption": -betrayal_next * (in_endgame & self.unbroken),
+            "ending": -np.maximum(1 - rounds_after / foresight, 0),
+            "unravelling": -experience * _END_FADE**rounds_after,
+            "anticipation": -self.breaks[place, self.index] * (cooperating & (place <= _ENDGAME)),
+            "preemption": -self.betrayals[place - 1, self.index] * (cooperating & (place <= _ENDGAME)),
         }
 
-    def _experience(self) -> Floats:
+    def _experience_of_rounds(self) -> Floats:
         return self.played / (self.played + _HALF_ROUNDS)
+
+    def _experience_of_matches(self) -> Floats:
+        return self.matches / (self.matches + _HALF_MATCHES)
 
     def _expected_rounds(self) -> Floats:
         """In a match: as stated, or else as long as matches have been so far."""
@@ -258,9 +258,10 @@ class ExperiencedReciprocity(Learner):
         return np.fmin(self._rounds_left(), _ENDGAME + 1).astype(np.intp)
 
     def probabilities(self, noise: Noise) -> Floats:
-        log_odds = np.zeros(self.n)
+        total = np.zeros(self.n)
         for weight, term in self.terms().items():
-            log_odds += getattr(self, weight) * term
+            total += getattr(self, weight) * term
+        log_odds = self.decisiveness() * total
         return cooperate_with(0.5 + 0.5 * np.tanh(log_odds / 2))
 
     def inner(self) -> dict[str, Floats]:
@@ -280,25 +281,23 @@ class ExperiencedReciprocity(Learner):
 
         habit = self.habits[self.situation, self.index]
         self.habits[self.situation, self.index] = habit + _MIDDLING * (own - habit)
-        self.latest = self.latest + _LATEST_RATE * (own - self.latest)
+        self.latest = self.latest + _QUICKEST * (own - self.latest)
         self.own_lately = self.own_lately + _QUICK * (own - self.own_lately)
         self.other_lately = self.other_lately + _QUICK * (other - self.other_lately)
         self.others = self.others + _SLOW * (other - self.others)
-        self.returned = self.returned + _PARTNER_RATE * (other * self.own_as_shown - self.returned)
-        self.steadiness = self.steadiness + _PARTNER_RATE * (other * self.other - self.steadiness) * ~opening
+        self.returned = self.returned + _MIDDLING * (other * self.own_as_shown - self.returned)
         self.surplus = self.surplus + self.scaled(seen.payoff) - self.punishment
-        self.own, self.own_as_shown, self.other = own, _signed(seen.action), other
+        self.own_as_shown = _signed(seen.action)
         self.unbroken = self.unbroken & (self.own_as_shown > 0) & (other > 0)
+        self.only_defected_on = self.only_defected_on & (other < 0)
         self.situation, self.last_reply = outcome, other
         self.round, self.played = self.round + 1, self.played + 1
 
     def _learn_from_opening(self, opening: Bools, own: Floats, other: Floats, outcome: Ints) -> None:
-        run = np.where(own == self.own_opening, self.same_openings + 1, 1)
-        self.same_openings = np.where(opening, run, self.same_openings)
         self.own_opening = np.where(opening, own, self.own_opening)
-        self.other_opening = np.where(opening, other, self.other_opening)
         self.opening_situation = np.where(opening, _AFTER_OPENING + outcome, self.opening_situation)
-        self.openings = self.openings + _OPENING_RATE * (own - self.openings) * opening
+        self.own_openings = self.own_openings + _MIDDLING * (own - self.own_openings) * opening
+        self.other_openings = self.other_openings + _QUICK * (other - self.other_openings) * opening
 
     def _learn_the_endgame(self, later: Bools, defected: Bools, betrayed: Bools) -> None:
         """A defection counts for its own round and all later ones. A round without one counts for itself alone."""
@@ -307,13 +306,13 @@ class ExperiencedReciprocity(Learner):
         places, now = np.arange(len(self.breaks))[:, None], left[seats]
         for table, ended in ((self.breaks, (defected | betrayed)[seats]), (self.betrayals, betrayed[seats])):
             informed = np.where(ended, places <= now, places == now)
-            table[:, seats] += _QUICK * informed * (ended - table[:, seats])
+            table[:, seats] += _QUICKEST * informed * (ended - table[:, seats])
 
     def next_match(self, briefing: Briefing, starting: Bools) -> None:
         ended = starting & (self.round > 0)
         self.matches = self.matches + ended
         worth = self.own_opening * np.tanh(self.surplus)
-        self.opening_worth = self.opening_worth + _MIDDLING * (worth - self.opening_worth) * ended
+        self.opening_worth = self.opening_worth + _QUICK * (worth - self.opening_worth) * ended
         by_chance = ~self.known_end & ~np.isnan(self.stated_rounds)
         surprise = np.where(by_chance, np.tanh(self.round / self.stated_rounds - 1), 0)
         self.length_surprise = np.where(ended, surprise, self.length_surprise)
@@ -321,24 +320,8 @@ class ExperiencedReciprocity(Learner):
         same_partner = ~(starting & getattr(briefing, "new_partner", True))
         for name in ("own_lately", "other_lately", "returned"):
             setattr(self, name, getattr(self, name) * same_partner)
-        if self.weights_change:
-            super().next_match(briefing, starting)
-        else:
-            self._restart(briefing, starting)
+        super().next_match(briefing, starting)
         self.situation = np.where(starting, self.opening_situation, self.situation)
-
-    def use_values(self, values: Mapping[str, Any]) -> None:
-        self.weights_change = True
-        super().use_values(values)
-
-    def _restart(self, briefing: Briefing, starting: Bools) -> None:
-        """What `Model.next_match` does, less the copying of every weight, which would take most of a fit's time."""
-        self.briefing = briefing
-        Learner.start(self)
-        self._read_the_rules()
-        for name in ("round", "own", "own_as_shown", "other", "surplus"):
-            setattr(self, name, getattr(self, name) * ~starting)
-        self.unbroken = self.unbroken | starting
 
 
 MODELS = (ExperiencedReciprocity,)

@@ -75,22 +75,14 @@ def test_the_intervals_cover_the_sessions(experiments):
     assert covered.mean() >= 0.8
 
 
-@pytest.mark.parametrize(
-    ("name", "direction"),
-    [
-        ("D50R32", -1),
-        ("D4", -1),
-        ("D75R48", 1),
-        *(pytest.param(name, 1, marks=KNOWN_MISS) for name in ("E8", "D75R40")),
-    ],
-)
+@pytest.mark.parametrize(("name", "direction"), [("D50R32", -1), ("D4", -1), ("D75R48", 1), ("E8", 1), ("D75R40", 1)])
 def test_openings_change_over_the_matches_as_peoples_do(moves, name, direction):
     changes = [openings(each)[-1] - openings(each)[0] for each in moves[name]]
     print(np.round(changes, 3))
     assert min(direction * change for change in changes) > 0.05
 
 
-@pytest.mark.parametrize("name", ["E8", pytest.param("D8", marks=KNOWN_MISS)])
+@pytest.mark.parametrize("name", ["E8", "D8"])
 def test_defection_creeps_earlier_with_experience(moves, name):
     for each in moves[name]:
         early, late = by_round(each, range(1, 11)), by_round(each, range(21, 31))

@@ -13,10 +13,11 @@ from analysis.pilot.forecast import log_odds, session_rates
 from analysis.scoring import scored_moves
 from analysis.typical.experiments import SOURCES, LabSession, sessions_in
 from analysis.typical.regression import Choices, Estimate, regress
-from games.arrays import Floats
+from games.arrays import Floats, Ints
 from games.draws import derive_seed
 from games.ipd import COOPERATE, IPD
 from games.levels import Level
+from model_bots import Number
 from model_bots.experienced import LARGEST_WEIGHT, ExperiencedReciprocity
 from model_bots.population import Distribution, Population, Scale
 from model_bots.replay import inner_quantities
@@ -30,15 +31,25 @@ PERSONAL = [name for name, weight in _DECLARED.items() if weight.spread]
 WEIGHTS = [*PERSONAL, *(name for name in _DECLARED if name not in PERSONAL)]
 # Each real session is played this many times.
 REPEATS = 40
+# With a weak prior, the personal weights take up what people learnt from their partners, and the bots of a session then
+# differ more than its people do. This is the strength at which they differ as much: see docs/reference/typical.md.
+PRIOR_PEOPLE = 200
 _DIGITS = 3
 # Near the middle of its range, a `Scale` is a straight line of this slope.
 _SLOPE = LARGEST_WEIGHT / 2
 
 
 class _ShowingTerms(ExperiencedReciprocity):
+    missing = Number("matches that were played before those on record", 0, 0, 10_000)
+
+    def start(self) -> None:
+        super().start()
+        self.matches = self.matches + self.missing
+        self.played = self.played + self.missing * np.nan_to_num(self.stated_rounds)
+
     def inner(self) -> dict[str, Floats]:
-        terms = self.terms()
-        return {name: terms.get(name, np.zeros(self.n)) for name in WEIGHTS}
+        terms, decisiveness = self.terms(), self.decisiveness()
+        return {name: decisiveness * terms.get(name, 0) for name in WEIGHTS}
 
 
 @dataclass(frozen=True)
@@ -66,23 +77,28 @@ class Forecast:
 class Experiments:
     """All the dilemma data in a folder."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, prior_people: int = PRIOR_PEOPLE) -> None:
+        self._prior_people = prior_people
         self.traces = {name: source.read(folder).trace for name, source in SOURCES.items()}
         self.sessions = {name: sessions_in(trace) for name, trace in self.traces.items()}
-        samples = [sample for trace in self.traces.values() for sample in samples_of(trace, scored_moves(trace))]
-        self._choices = _choices_in(samples)
+        samples, first_matches = [], []
+        for trace in self.traces.values():
+            for sample in samples_of(trace, scored_moves(trace)):
+                samples.append(sample)
+                first_matches.append(trace["match"].to_numpy()[sample.rows[0]])
+        self._choices = _choices_in(samples, first_matches)
         self._treatments = np.concatenate([sample.people["condition"] for sample in samples])
 
     @cached_property
     def _estimate(self) -> Estimate:
-        return regress(self._choices, Estimate.first_guess(self._choices, len(PERSONAL)))
+        return regress(self._choices, Estimate.first_guess(self._choices, len(PERSONAL)), self._prior_people)
 
     def population(self, without: str | None = None) -> Population:
         """Fitted to everyone, or to all but one treatment."""
         estimate = self._estimate
         if without is not None:
             kept = self._treatments != without
-            estimate = regress(self._choices.of(kept), estimate.of(kept))
+            estimate = regress(self._choices.of(kept), estimate.of(kept), self._prior_people)
         means = dict(zip(WEIGHTS, estimate.means.round(_DIGITS).tolist(), strict=True))
         people = Distribution(
             people=len(estimate.effects),
@@ -135,12 +151,13 @@ def _forecast(sessions: list[LabSession], population: Population) -> Forecast:
     return Forecast(sessions, plays)
 
 
-def _choices_in(samples: Sequence[Sample]) -> Choices:
+def _choices_in(samples: Sequence[Sample], first_matches: Sequence[Ints]) -> Choices:
     steps = max(len(sample.histories.scored) for sample in samples)
     terms, chosen, scored = [], [], []
-    for sample in samples:
+    for sample, first_match in zip(samples, first_matches, strict=True):
         histories = sample.histories
-        found = inner_quantities(_ShowingTerms, {}, histories.steps(np.arange(histories.people)))
+        everyone = np.arange(histories.people)
+        found = inner_quantities(_ShowingTerms, {"missing": first_match - 1}, histories.steps(everyone))
         padding = [(0, 0), (0, steps - len(histories.scored))]
         terms.append(np.stack([np.pad(found[name].T, padding) for name in WEIGHTS], axis=-1, dtype=np.float32))
         chosen.append(np.pad(histories.intended.T == COOPERATE, padding))

@@ -12,8 +12,8 @@ from scipy.special import expit
 
 from games.arrays import Bools, Floats
 
-# The prior: each mean is normal around 0, and the covariance is worth a few people with this variance in each weight.
-PRIOR_SD, PRIOR_PEOPLE, PRIOR_VARIANCE = 2.0, 3, 0.7
+# The prior: each mean is normal around 0, and the covariance is worth some people with this variance in each weight.
+PRIOR_SD, PRIOR_VARIANCE = 2.0, 0.5
 _STEP, _COVARIANCE_UPDATES, _MOST_STEPS, _SETTLED = 0.8, 4, 200, 0.003
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(3)
 
@@ -45,18 +45,18 @@ class Estimate:
         return replace(self, effects=self.effects[people], doubts=self.doubts[people])
 
 
-def regress(choices: Choices, start: Estimate) -> Estimate:
-    """Step until no mean and no SD moves by more than `_SETTLED`."""
+def regress(choices: Choices, start: Estimate, prior_people: int) -> Estimate:
+    """Step until no mean and no SD moves by more than `_SETTLED`. More `prior_people` shrink the differences more."""
     estimate = start
     for _ in range(_MOST_STEPS):
-        before, estimate = estimate, _improved(choices, estimate)
+        before, estimate = estimate, _improved(choices, estimate, prior_people)
         sds_moved = np.sqrt(estimate.covariance.diagonal()) - np.sqrt(before.covariance.diagonal())
         if max(np.abs(estimate.means - before.means).max(), np.abs(sds_moved).max()) < _SETTLED:
             return estimate
     raise ArithmeticError(f"The regression had not settled after {_MOST_STEPS} steps.")
 
 
-def _improved(choices: Choices, estimate: Estimate) -> Estimate:
+def _improved(choices: Choices, estimate: Estimate, prior_people: int) -> Estimate:
     means, covariance, effects = estimate.means, estimate.covariance, estimate.effects
     (people, personal), size = effects.shape, len(means)
     scores, information = _slopes(choices, estimate)
@@ -72,8 +72,8 @@ def _improved(choices: Choices, estimate: Estimate) -> Estimate:
         change = np.linalg.solve(curvature, gradient)
         own_change = np.einsum("nkl,nl->nk", doubts, own_scores) - resistance @ change
         moved = effects + own_change
-        scatter = moved.T @ moved + doubts.sum(axis=0) + PRIOR_PEOPLE * PRIOR_VARIANCE * np.eye(personal)
-        covariance = scatter / (people + PRIOR_PEOPLE)
+        scatter = moved.T @ moved + doubts.sum(axis=0) + prior_people * PRIOR_VARIANCE * np.eye(personal)
+        covariance = scatter / (people + prior_people)
     return Estimate(means + _STEP * change, covariance, effects + _STEP * own_change, doubts)
 
 

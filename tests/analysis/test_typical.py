@@ -122,7 +122,7 @@ def test_the_regression_recovers_a_population_that_a_pooled_one_flattens():
     weights = means + np.pad(rng.multivariate_normal([0, 0], covariance, 400), [(0, 0), (0, 1)])
     chosen = rng.random((400, 80)) < expit(np.einsum("nsw,nw->ns", terms, weights))
     choices = Choices(terms, chosen, np.ones_like(chosen))
-    estimate = regress(choices, Estimate.first_guess(choices, 2))
+    estimate = regress(choices, Estimate.first_guess(choices, 2), prior_people=3)
     assert estimate.means == pytest.approx(weights.mean(axis=0), abs=0.06)
     assert estimate.covariance == pytest.approx(np.cov(weights[:, :2].T), abs=0.15)
     assert Logit(chosen.ravel(), terms.reshape(-1, 3)).fit(disp=0).params[2] < 1.2

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import logit
 
 from games.catalogue import make_game
 from games.levels import Level
@@ -18,14 +19,12 @@ WEIGHTS = shipped("ipd").population.fixed
 MATCH = [CC, CD, DC, DD]
 
 
-def after(*matches, payoffs="5,3,1,0", level=Level.DESCRIPTIVE, new_partner=True, seat=0, renew=False, **terms):
+def after(*matches, payoffs="5,3,1,0", level=Level.DESCRIPTIVE, new_partner=True, seat=0, **terms):
     """The model once it has played these matches, of which the last goes on."""
     view = View.of_seat(Terms(make_game("ipd", payoffs), **terms), level, seat, new_partner=new_partner)
     model = ExperiencedReciprocity(view.briefing, WEIGHTS)
     for number, rounds in enumerate(matches):
         if number:
-            if renew:
-                model.use_values(WEIGHTS)
             model.next_match(view.briefing, np.array([True]))
         for actions in rounds:
             model.learn(view.observe_round(actions))
@@ -41,11 +40,12 @@ def test_terms_worked_by_hand():
     terms = after([CC, CD], [], continuation=0.75).terms()
     expected = {
         "incentive": 2 * math.tanh((4 * 0.4 - 1) / 2),
-        "fear": 0.5 - 0.2 / 0.6,
-        "reinforcement": 0.15 * math.tanh(0.2),
+        "conviction": 2 * math.tanh((4 * 0.4 - 1) / 2) / 9,
+        "impression": 0.5 * ((0.4 - 1) / 1.4 + 0.5),
+        "reinforcement": 0.3 * math.tanh(0.2),
         "long_match": math.tanh(2 / 4 - 1),
         "trust": 0.08 + 0.08 * (-1 - 0.08),
-        "warming": 2 / 52,
+        "warming": 2 / 22,
         "goodwill": 0,
     }
     assert {name: terms[name][0] for name in expected} == pytest.approx(expected)
@@ -76,7 +76,22 @@ def test_a_one_shot_game_is_the_same_however_it_is_stated():
 def test_it_learns_where_cooperation_ends():
     kept, betrayed = [CC] * 8, [*[CC] * 5, CD, DD, DD]
     fifth_round = [after(*[match] * 5, [CC] * 4, horizon=8).terms() for match in (kept, betrayed)]
-    assert [terms["preemption"][0] for terms in fifth_round] == pytest.approx([0, -(1 - 0.7**5)])
+    first_doubt = 0.3**2 * 0.6**5
+    learnt = first_doubt + 1 - 0.6**5
+    assert [terms["preemption"][0] for terms in fifth_round] == pytest.approx([-first_doubt, -learnt])
+
+
+def test_experience_makes_choices_less_random():
+    assert [after([DD] * rounds).decisiveness()[0] for rounds in (0, 20, 180)] == pytest.approx([0.4, 0.9, 1.3])
+    novice, veteran = (after([DD] * rounds, continuation=0.5) for rounds in (1, 20))
+    for model in (novice, veteran):
+        total = sum(getattr(model, weight) * term[0] for weight, term in model.terms().items())
+        assert logit(model.policy(AveragedNoise())[0, 0]) == pytest.approx(model.decisiveness()[0] * total)
+
+
+def test_the_end_is_felt_sooner_with_experience():
+    fourth_from_last = [after(*[[CC] * 8] * matches, [CC] * 4, horizon=8).terms()["ending"][0] for matches in (0, 8)]
+    assert fourth_from_last == pytest.approx([0, -(1 - 3 / 5)])
 
 
 def test_only_the_same_partner_is_blamed_for_the_last_match():
@@ -84,10 +99,9 @@ def test_only_the_same_partner_is_blamed_for_the_last_match():
     assert after([CD] * 5, []).terms()["goodwill"] == 0
 
 
-def test_restarting_with_new_weights_clears_the_same_state():
-    for rounds in range(4):
-        matches = MATCH, [CC] * 4, [CC] * rounds
-        assert chance(*matches, horizon=4, renew=True) == chance(*matches, horizon=4)
+def test_suspicion_lasts_until_the_partner_has_cooperated_in_this_match():
+    histories = [[CD, DD]], [[CD, DC, DD]], [[CC], [DD]]
+    assert [after(*matches).terms()["suspicion"][0] for matches in histories] == [-1, 0, -1]
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)
