@@ -10,6 +10,7 @@ from games.arms import Arm
 from games.catalogue import GAMES, make_game
 from games.design import ALL, Design
 from games.errors import InputError
+from games.factors import plain
 from games.levels import Level
 from games.schedule import never_meet_twice
 from games.trace import HUMAN
@@ -30,7 +31,10 @@ def design_from(source: str | Design, settings: Mapping[str, Any], groups: Seque
     Settings that are None are not given. `level`, `condition`, `matching` and `payoffs` can each have several values.
     Without a design, `pool` is the smallest that divides each of `groups` and gives new partners in every match.
     """
-    given = {name: value for name, value in settings.items() if value is not None and value not in ((), [])}
+    given = {name: value for name, value in plain(settings).items() if value is not None and value not in ((), [])}
+    for kind in ("vary", "vary_within"):
+        if not isinstance(given.get(kind, {}), Mapping):
+            raise InputError(f'Setting {kind}: give a dict of factors, as in {{"continuation": [0.5, 0.75]}}.')
     if isinstance(source, Design):
         return _overruled(source, given)
     base = Design.read(source, {"real_world_currency_per_point": GAMES[source].rate} if source in GAMES else {})

@@ -13,7 +13,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from games.arms import SEPARATOR, Arm, Block
 from games.catalogue import GAMES, family_of
 from games.errors import InputError, refuse_unknown
-from games.factors import Cell, Factor, check_apart, crossed, describe, read_factors
+from games.factors import Cell, Factor, check_apart, crossed, describe, plain, read_factors
 from games.ipd import IPD
 from games.levels import Level
 from games.network import power_factors
@@ -149,7 +149,7 @@ class Design(BaseModel):
     @classmethod
     def read(cls, game: str, settings: Mapping[str, Any]) -> Self:
         """Refuse a wrong or misspelt setting by name, in any arm."""
-        design = cls._validated(game, settings)
+        design = cls._validated(game, plain(settings))
         # These rules are not validators, so that a stored session opens even after a new one is added.
         design._check_factors()
         for arm in design.arms:
@@ -264,6 +264,7 @@ class Design(BaseModel):
             raise InputError(f"The factor {min(twice)} is in both `vary` and `vary_within`.")
         factors = self.factors | self.within
         check_apart(factors)
+        _check_reserved_names(factors)
         for name, factor in factors.items():
             if self.lengths and _sets(factor, ("continuation", "rounds")) and not _sets(factor, ("lengths",)):
                 raise InputError(f"The factor {name} clashes with `lengths`. Give each value its own, in a bundle.")
@@ -320,6 +321,17 @@ class Design(BaseModel):
     def seconds_allowed(self) -> float | None:
         """How long a round waits for a silent player."""
         return {"bot": self.choice_seconds, "end": self.choice_seconds * self.misses, "wait": None}[self.dropout]
+
+
+def _check_reserved_names(factors: Mapping[str, Factor]) -> None:
+    """Sessions and analyses take the factors `level` and `matching` for those settings."""
+    if any("level" not in bundle for bundle in factors.get("level", {}).values()):
+        raise InputError("The factor level must set the information level in each of its values. Give it another name.")
+    if any(bundle.keys() != {"matching"} for bundle in factors.get("matching", {}).values()):
+        raise InputError(
+            "The factor matching can set only `matching`, which matches people by identity. Give it another name, "
+            "such as partners."
+        )
 
 
 def _sets(factor: Factor, settings: Collection[str]) -> bool:

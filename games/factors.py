@@ -40,6 +40,17 @@ def _read_factor(name: str, values: Any, settings: Collection[str]) -> Factor:
     return factor
 
 
+def plain(value: Any) -> Any:
+    """With Python's own numbers and lists in place of NumPy's and pandas', and of ranges, at any depth."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return {plain(key): plain(part) for key, part in value.items()}
+    if isinstance(value, list | range):
+        return list(map(plain, value))
+    return tuple(map(plain, value)) if isinstance(value, tuple) else value
+
+
 def label_of(value: Any) -> str:
     if isinstance(value, list | tuple):
         return ",".join(map(label_of, value))

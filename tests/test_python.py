@@ -7,12 +7,14 @@ import runpy
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 
 import exchangelab as xl
 from analysis.arguments import Settings, described_in
+from analysis.power import plan_power
 from model_bots import registry
 from tests.manual import ROOT
 
@@ -75,6 +77,13 @@ def test_the_command_gives_its_version(tmp_path):
     assert python("-m", "exchangelab", "--version", folder=tmp_path).stdout.split() == ["exchangelab", xl.__version__]
 
 
+def test_a_pilot_and_a_plan_take_numpy_s_values():
+    given = {"rounds": np.int64(3), "payoffs": np.array([5, 3, 1, 0]), "execution_noise": np.float64(0.1)}
+    usual = {"rounds": 3, "payoffs": [5, 3, 1, 0], "execution_noise": 0.1}
+    assert xl.pilot("ipd", bots="tft", groups=2, **given).equals(xl.pilot("ipd", bots="tft", groups=2, **usual))
+    assert plan_power("ipd", effect=0.1, groups=range(4, 9, 4), **given).groups == (4, 8)
+
+
 def test_a_design_prints_only_what_was_set():
     assert repr(xl.Design.read("ipd", {"rounds": 50})) == "Design(game='ipd', rounds=50)"
 
@@ -98,6 +107,8 @@ def test_the_settings_are_the_design_s_and_a_misspelt_one_is_refused():
     assert Settings.__annotations__.keys() <= xl.Design.model_fields.keys()
     with pytest.raises(xl.InputError, match="Did you mean 'rounds'"):
         xl.pilot("ipd", round=5)
+    with pytest.raises(xl.InputError, match="give a dict of factors"):
+        xl.pilot("ipd", vary="continuation=0.5,0.75")
 
 
 @pytest.mark.parametrize("name", ["read", *RESULTS])

@@ -24,6 +24,7 @@ from analysis.power.plan import Costs, Plan
 from analysis.power.studies import Power, estimate_power
 from games.design import Design
 from games.errors import InputError
+from games.factors import plain
 from model_bots.typical import default_bot
 
 MAX_BLOCKS = 64
@@ -67,7 +68,7 @@ def plan_power(game: str | Design, **options: Unpack[PowerOptions]) -> Plan:
 
     The options are those of `power`.
     """
-    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    given: dict[str, Any] = {name: value for name, value in plain(options).items() if value is not None}
     check_options(given)
     stated = states_rates(given)
     sizes = read_counts("groups", given.get("groups"))

@@ -42,6 +42,21 @@ def test_matching_is_a_factor_at_the_cultural_level_alone():
     ]
 
 
+@pytest.mark.parametrize("name", ["matching", "level"])
+@pytest.mark.parametrize("kind", ["vary", "vary_within"])
+def test_a_factor_that_only_borrows_the_name_of_the_matching_or_the_level_is_refused(name, kind):
+    """Its arms would be merged into one, or fitted as one."""
+    factor = {"short": {"rounds": 5}, "long": {"rounds": 9}}
+    with pytest.raises(InputError, match=f"The factor {name} .* another name"):
+        Design.read("ipd", {kind: {name: factor}, "matches": 2})
+
+
+def test_numpy_s_numbers_and_ranges_are_settings_like_python_s():
+    given = {"matches": np.int64(2), "vary": {"rounds": range(3, 5), "execution_noise": np.array([0, 0.5])}}
+    usual = {"matches": 2, "vary": {"rounds": [3, 4], "execution_noise": [0.0, 0.5]}}
+    assert Design.read("ipd", given).model_dump_json() == Design.read("ipd", usual).model_dump_json()
+
+
 def test_molms_conditions_are_three_factors_only_where_they_are_crossed():
     def factors(condition):
         return list(Design.read("network", {"condition": condition}).arms[0].factors)
