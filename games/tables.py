@@ -126,14 +126,18 @@ def _write_parquet(parts: "Iterable[pd.DataFrame]", path: Path) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    text = pa.dictionary(pa.int32(), pa.string())
+    def values(column: "pd.Series") -> Any:
+        if column.dtype != "category":
+            return pa.array(column, from_pandas=True)
+        # Codes have one type in all parts, however many labels each has.
+        codes = column.array.codes
+        indices = pa.array(codes.astype("int32"), mask=codes < 0 if column.hasnans else None)
+        return pa.DictionaryArray.from_arrays(indices, pa.array(column.array.categories).cast(pa.string()), safe=False)
+
     with ExitStack() as stack:
         writer = None
         for part in parts:
-            table = pa.Table.from_pandas(part, preserve_index=False)
+            table = pa.table([values(column) for _, column in part.items()], names=list(map(str, part.columns)))
             if writer is None:
-                fields = [
-                    field.with_type(text) if pa.types.is_dictionary(field.type) else field for field in table.schema
-                ]
-                writer = stack.enter_context(pq.ParquetWriter(path, pa.schema(fields), write_statistics=False))
+                writer = stack.enter_context(pq.ParquetWriter(path, table.schema, write_statistics=False))
             writer.write_table(table.cast(writer.schema))

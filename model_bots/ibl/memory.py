@@ -55,7 +55,7 @@ class Memory:
     """
 
     def __init__(self, n_actions: int, prior: Floats, retrieval: Retrieval) -> None:
-        self._retrieval = retrieval
+        self._adopt(retrieval)
         self._n_actions = n_actions
         n = len(retrieval.temperature)
         # Rows whose length is a power of two would crowd one seat's instances into a corner of the processor's cache.
@@ -66,41 +66,48 @@ class Memory:
         self._counts = np.zeros(n, dtype=np.int32)
         self._slots = 0
 
-        # The last rate is endless. It is that of a use in which a seat took no part.
-        self._decays, rates = np.unique(np.append(retrieval.decays, np.inf), return_inverse=True)
-        self._rate_of_kind = rates[:-1].reshape(-1, n).astype(np.uint32)
-        self._decayed = np.zeros((_FIRST_USES, len(self._decays)))  # (age, rate)
-        self._known_ages = 1
         # Each use's time, and by (use, seat) its instance's place in a flattened (slot, seat) array and its rate.
         self._times = np.zeros(0, dtype=int)
         self._cells, self._rates = np.zeros((2, 0, n), dtype=np.uint32)
         self._uses = 0
 
-        ratios = np.unique(retrieval.noise_over_temperature)
-        self._shared_ratio = float(ratios[0]) if len(ratios) == 1 else None
-        self._draws: _Draws | None = None
         self._situation: Floats = self._new[SITUATION:].copy()
-        self._weights: Floats | None = None
         self.now = 0
         for action in range(n_actions):
             self.use(Instances(action, prior, prior))
 
+    def _adopt(self, retrieval: Retrieval) -> None:
+        self._retrieval = retrieval
+        # A *rate* is a place among the distinct decays. The last is endless, for a use in which a seat took no part.
+        self._decays, rates = np.unique(np.append(retrieval.decays, np.inf), return_inverse=True)
+        self._rate_of_kind = rates[:-1].reshape(retrieval.decays.shape).astype(np.uint32)
+        self._decayed = np.zeros((_FIRST_USES, len(self._decays)))  # (age, rate)
+        self._known_ages = 1
+        ratios = np.unique(retrieval.noise_over_temperature)
+        self._shared_ratio = float(ratios[0]) if len(ratios) == 1 else None
+        self._draws: _Draws | None = None
+        self._weights: Floats | None = None
+
+    def retrieve_by(self, retrieval: Retrieval) -> None:
+        """Use these parameters from now on, for the instances stored so far too."""
+        if not all(map(np.array_equal, vars(retrieval).values(), vars(self._retrieval).values())):
+            self._change_to(retrieval)
+
+    def _change_to(self, retrieval: Retrieval) -> None:
+        had_kind = [self._rates == rates for rates in self._rate_of_kind]
+        self._adopt(retrieval)
+        self._rates = np.select(had_kind, list(self._rate_of_kind), default=len(self._decays) - 1).astype(np.uint32)
+
     def of_seat(self, seat: int) -> "Memory":
         """A copy for one seat alone."""
         one = copy(self)
-        rules = {name: rule for name, rule in vars(self._retrieval).items() if name != "distribution"}
-        one._retrieval = replace(self._retrieval, **{name: rule.take([seat], -1) for name, rule in rules.items()})
         for name in ("_everyone", "_new", "_instances", "_counts", "_rate_of_kind", "_cells", "_rates", "_situation"):
             setattr(one, name, getattr(self, name).take([seat], -1))
         one._cells //= self._width
         one._times = self._times.copy()
-        own_rates = np.unique(np.append(one._rate_of_kind, len(self._decays) - 1))
-        one._decays, one._decayed = self._decays[own_rates], self._decayed.take(own_rates, -1)
-        one._rate_of_kind, one._rates = (
-            own_rates.searchsorted(rates).astype(np.uint32) for rates in (one._rate_of_kind, one._rates)
-        )
         one._seats, one._width, one._slots = np.arange(1), 1, int(one._counts[0])
-        one._weights = one._draws = None
+        rules = {name: rule.take([seat], -1) for name, rule in vars(self._retrieval).items() if name != "distribution"}
+        one._change_to(replace(self._retrieval, **rules))
         return one
 
     def use(self, instances: Instances, seats: Bools | None = None) -> None:

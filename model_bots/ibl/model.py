@@ -36,7 +36,7 @@ class IBL(Learner):
     name = "ibl"
     source = "Gonzalez & Martin (2011), equations 1-3"
     free: ClassVar[tuple[str, ...]] = ("decay", "noise", "inertia", "lapse")
-    keeps = ("mean_gap", "_memory", "_identity_codes")
+    keeps = ("mean_gap", "_memory", "_identity_codes", "_has_new_values")
     costly = True
 
     decay = Number("how fast an instance fades (d)", 0.5, 0, 20, search=(0.02, 20), log=True, spread=0.7)
@@ -112,6 +112,7 @@ class IBL(Learner):
         self._identity_codes: dict[Any, int] = {}
         self.identities = np.zeros(linked.shape)
         self._memory: Memory | None = None
+        self._has_new_values = False
 
     @property
     def memory(self) -> Memory:
@@ -127,11 +128,18 @@ class IBL(Learner):
         """Each action's blended value without noise."""
         return self.memory.blended(self.care, self.repertoire.counts)
 
+    def use_values(self, values: Mapping[str, Any]) -> None:
+        super().use_values(values)
+        self._has_new_values = True
+
     def next_match(self, briefing: Briefing, starting: Bools) -> None:
         memory = self.memory  # It starts from the first match's payoffs.
         if self.table in _KEPT_IN_MIND:
             memory.release(starting)
         super().next_match(briefing, starting)
+        if self._has_new_values:
+            memory.retrieve_by(self._retrieval())
+            self._has_new_values = False
         self._meet(starting)
 
     def inner(self) -> dict[str, Floats]:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from games.arrays import Floats, Ints
+from games.arrays import Bools, Floats, Ints
 from games.rules import Game
-from model_bots import ELSEWHERE, HARSH, KIND, Level, Noise, Number, Observation
+from model_bots import ELSEWHERE, HARSH, KIND, Briefing, Level, Noise, Number, Observation
 from model_bots.credit import IN_GROUP_BIAS
 from model_bots.ibl.memory import ANY, Instances, Memory, Retrieval
 from model_bots.ibl.model import IBL, NO_MOVE_YET
@@ -55,12 +55,25 @@ class Relations(SeveralTargets):
     @property
     def memory(self) -> Memory:
         if self._memory is None:
-            zeros = np.zeros(self.n)
-            penalties = [self.neighbour_mismatch, self.mismatch, self.identity_mismatch]
-            rules = Retrieval(self.decay[None], zeros + 1, zeros, "gaussian", np.array(penalties), zeros, zeros)
-            self._memory = Memory(_GESTURES, self.optimism, rules)
+            self._memory = Memory(_GESTURES, self.optimism, self._retrieval())
             self._memory.now = 1
         return self._memory
+
+    def _retrieval(self) -> Retrieval:
+        zeros = np.zeros(self.n)
+        return Retrieval(
+            decays=self.decay[None],
+            temperature=np.ones(self.n),
+            noise_over_temperature=zeros,
+            distribution="gaussian",
+            penalties=np.array([self.neighbour_mismatch, self.mismatch, self.identity_mismatch]),
+            attention=zeros,
+            association=zeros,
+        )
+
+    def next_match(self, briefing: Briefing, starting: Bools) -> None:
+        super().next_match(briefing, starting)
+        self.memory.retrieve_by(self._retrieval())
 
     def probabilities(self, noise: Noise) -> Floats:
         log_odds = np.empty(self.can_make.shape)

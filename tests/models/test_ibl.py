@@ -11,6 +11,7 @@ from games.levels import Level
 from games.rules import Terms
 from games.view import View
 from model_bots.ibl.model import IBL
+from model_bots.ibl.relations import Relations
 from model_bots.noise import AveragedNoise
 from model_bots.spec import Spec
 from tests.models.seats import CC, CD, DC, DD, Seat, played
@@ -181,3 +182,23 @@ def test_single_precision_decides_no_draw_that_double_precision_would_not(game, 
     quick = chances()
     monkeypatch.setattr("model_bots.ibl.memory._WIDEST_ROUGH_RANGE", 0)
     np.testing.assert_allclose(quick, chances(), rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("model", "game"), [(IBL, IPD), (IBL, make_game("network")), (Relations, make_game("network"))]
+)
+def test_parameters_that_change_between_matches_apply_to_all_that_is_remembered(model, game):
+    rng, view = np.random.default_rng(1), View([Terms(game)], Level.DESCRIPTIVE, np.zeros(2, dtype=int))
+    fixed = {"situation": "other_move", "loss_decay": 0.5}
+    first, second = (fixed | {name: rng.uniform(0.3, 3, 2) for name in ("decay", "noise", "mismatch")} for _ in "12")
+    players = [model(view.briefing, values) for values in (first, first, second)]
+    players[0].use_values(second)
+    for _ in range(2):
+        for actions in rng.integers(game.n_actions, size=(8, len(game.seats), 2), dtype=np.int16):
+            for player in players:
+                player.learn(view.observe(actions))
+        for player in players:
+            player.next_match(view.briefing, np.array([False, True]))
+    found, before, since = (player.blended if model is IBL else player.policy(AveragedNoise()) for player in players)
+    assert not np.allclose(before[:, 1], since[:, 1])
+    np.testing.assert_allclose(found, np.where([False, True], since, before), atol=1e-12)
