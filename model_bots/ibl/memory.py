@@ -223,13 +223,14 @@ class _Draws:
         self.noise = noise
         self.slots, draws, _ = factors.shape
         by_seat = factors.transpose(2, 0, 1)
-        factor_range = float(factors.max() / factors.min())
+        extremes = np.array([factors.min(axis=(1, 2)), factors.max(axis=(1, 2))])
+        factor_range = extremes.max() / extremes.min()
         rough = by_seat if len(by_seat) == 1 and factor_range < _WIDEST_ROUGH_RANGE else by_seat[:0]
         scratch = np.zeros((2, max(2, n_actions), draws))
         self.arrays = (
             _aligned(by_seat, np.float64),
             _aligned(rough, np.float32),
-            factor_range,
+            extremes,
             _aligned(scratch, np.float64),
             _aligned(scratch, np.float32),
         )

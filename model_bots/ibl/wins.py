@@ -29,9 +29,8 @@ def mark_wins(values: Floats, copies: Floats, tie: Floats, best: Floats, portion
     Writes to `portions` one over each column's number of winners. `best` is scratch space.
     """
     n_actions, columns = values.shape
-    winners = portions
     for column in range(columns):
-        best[column], winners[column] = -np.inf, 0
+        best[column], portions[column] = -np.inf, 0
     for action in range(n_actions):
         for column in range(columns if copies[action] else 0):
             lowest_equal = values[action, column] - tie[column]
@@ -42,10 +41,10 @@ def mark_wins(values: Floats, copies: Floats, tie: Floats, best: Floats, portion
         for column in range(columns if standing_for else 0):
             wins = values[action, column] >= best[column]
             values[action, column] = wins
-            winners[column] += standing_for * wins
+            portions[column] += standing_for * wins
             winning_rows += wins
     for column in range(columns):
-        portions[column] = 1 / winners[column]
+        portions[column] = 1 / portions[column]
     return winning_rows > columns
 
 
@@ -59,7 +58,7 @@ def average_wins(
     tie: Floats,
     factors: Floats,
     rough_factors: Floats,
-    factor_range: float,
+    extremes: Floats,
     scratch: Floats,
     rough_scratch: Floats,
     out: Floats,
@@ -67,7 +66,7 @@ def average_wins(
     """Write to `out[action, seat]` the share of draws in which that action's blended value is highest.
 
     `factors[seat or 0, slot, draw]` is exp(noise / temperature). `rough_factors` are the same in single precision, or
-    empty where that will not do, and `factor_range` is the largest over the smallest. Each `scratch` is shaped
+    empty where that will not do, and `extremes` are each slot's smallest and largest. Each `scratch` is shaped
     (2, 2 or more actions, draw), in the precision of its factors.
     """
     n_actions, slots = len(out), len(weights)
@@ -77,9 +76,16 @@ def average_wins(
     sums, totals = scratch[0, :n_actions], scratch[1]
     rough_sums, rough_totals = rough_scratch[0, :n_actions], rough_scratch[1]
     portions = np.empty(sums.shape[1])
+    factor_range = extremes[1].max() / extremes[0].min()
     lightest = _NEGLIGIBLE / factor_range
+    sure_winners = np.full(len(tie), -1)
+    if n_actions == 2 and len(rough_factors):
+        sure_winners = _sure_winners(instances, weights, care, tie, extremes)
     for seat in range(len(counts)):
         is_pair = n_actions == 2 and acts[seat] == 2
+        if is_pair and sure_winners[seat] >= 0:
+            out[0, seat], out[1, seat] = 1 - sure_winners[seat], sure_winners[seat]
+            continue
         untried = 0 if is_pair else _merge_untried(instances, counts[seat], acts[seat], seat, copies)
         if is_pair:
             copies[0] = copies[1] = 1
@@ -97,6 +103,39 @@ def average_wins(
         for action in range(n_actions):
             if copies[action] == 0:
                 out[action, seat] = out[untried, seat] if action < acts[seat] else 0.0
+
+
+@compiled
+def _sure_winners(instances: Floats, weights: Floats, care: Floats, tie: Floats, extremes: Floats) -> Ints:
+    """Of two actions, the one that wins whatever the draw, or -1. In a fit that spares a third of the seats their draws.
+
+    Take the utility midway between the two actions' heaviest instances. An action's blended value is above it just if
+    the sum of its instances' weighted distances from it is positive. Those sums are bounded by the `extremes`.
+    """
+    n = len(tie)
+    first, second = np.zeros(n), np.zeros(n)
+    for slot in range(len(weights)):
+        for seat in range(n):
+            utility, is_heaviest = worth(instances, slot, seat, care), weights[slot, seat] == 1
+            is_second = instances[ACTION, slot, seat] == 1
+            of_first, of_second = first[seat], second[seat]
+            first[seat] = utility if is_heaviest & ~is_second else of_first
+            second[seat] = utility if is_heaviest & is_second else of_second
+    midway, favoured = (first + second) / 2, (second > first) * 1.0
+    least_above, least_below = np.zeros(n), np.zeros(n)
+    for slot in range(len(weights)):
+        smallest, largest = extremes[0, slot], extremes[1, slot]
+        for seat in range(n):
+            is_favoured = instances[ACTION, slot, seat] == favoured[seat]
+            above = worth(instances, slot, seat, care) - midway[seat]
+            distance = (above if is_favoured else -above) - tie[seat]
+            least = weights[slot, seat] * distance * (smallest if distance > 0 else largest)
+            least_above[seat] += least if is_favoured else 0.0
+            least_below[seat] += 0.0 if is_favoured else least
+    winners = np.empty(n, dtype=np.int64)
+    for seat in range(n):
+        winners[seat] = int(favoured[seat]) if min(least_above[seat], least_below[seat]) > 0 else -1
+    return winners
 
 
 @inlined

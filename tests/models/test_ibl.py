@@ -165,7 +165,7 @@ def test_ibl_hsi_has_the_order_that_it_was_built_to_assume():
 
 @pytest.mark.parametrize("game", [make_game("ipd", "10,0,0,-10"), make_game("network")], ids=["ipd", "network"])
 @pytest.mark.parametrize("distribution", ["gaussian", "logistic"])
-def test_single_precision_decides_no_draw_that_double_precision_would_not(game, distribution, monkeypatch):
+def test_the_likelihoods_short_cuts_change_no_draw(game, distribution, monkeypatch):
     # Equal payoffs and quick forgetting leave many draws to be decided by an instance of almost no weight.
     rng, n = np.random.default_rng(0), 300
     view = View([Terms(game)], Level.DESCRIPTIVE, np.zeros(n, dtype=int))
