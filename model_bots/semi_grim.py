@@ -1,7 +1,6 @@
 """Fudenberg & Karreskog Rehbinder's model for forecasting cooperation in repeated dilemmas."""
 
 import numpy as np
-from scipy.special import expit
 
 from games.arrays import Floats
 from model_bots import Level, Model, Noise, Number, Observation, cooperate_with
@@ -44,6 +43,8 @@ class LearningSemiGrim(Model):
         return {"delta": self.delta, "experience": self.experience}
 
     def probabilities(self, noise: Noise) -> Floats:
+        from scipy.special import expit  # SciPy is slow to import, and every command loads this file.
+
         first = expit(self.intercept + self.incentive * self.delta + self.experience)
         return cooperate_with(np.where(self.opening == 0, first, self.later))
 
