@@ -1,11 +1,12 @@
 """Likelihoods: a model is made to take the recorded moves, and is asked before each how likely the choice was."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from games.arrays import Bools, Floats, Ints, Labels
 from games.errors import InputError
@@ -42,6 +43,32 @@ class Histories:
     scored: Bools
     identities: Ints | None  # The places in `labels` of the group's identities: (seat, step, person)
     labels: Labels
+
+    @classmethod
+    def side_by_side(cls, parts: "Sequence[Histories]") -> "Histories":
+        """The people of several, at the same level and in groups of the same size."""
+        terms = list(dict.fromkeys(each for part in parts for each in part.terms))
+        terms_indices = [np.take([terms.index(each) for each in part.terms], part.terms_index) for part in parts]
+        labels = np.unique(np.concatenate([part.labels for part in parts]))
+        identities = [
+            np.searchsorted(labels, part.labels)[part.identities] for part in parts if part.identities is not None
+        ]
+        lengths = np.concatenate([part.lengths for part in parts])
+        is_played = np.arange(lengths.max())[:, None] < lengths
+        return cls(
+            terms=tuple(terms),
+            level=parts[0].level,
+            lengths=lengths,
+            actions=people_side_by_side([part.actions for part in parts]),
+            intended=people_side_by_side([part.intended for part in parts]),
+            seats=people_side_by_side([part.seats for part in parts]),
+            terms_index=people_side_by_side(terms_indices),
+            starts=people_side_by_side([part.starts for part in parts]) & is_played,
+            new_partner=people_side_by_side([part.new_partner for part in parts]),
+            scored=people_side_by_side([part.scored for part in parts]) & is_played,
+            identities=people_side_by_side(identities) if identities else None,
+            labels=labels,
+        )
 
     @property
     def people(self) -> int:
@@ -105,6 +132,12 @@ class Histories:
         labels = None if self.identities is None else self.labels[self.identities[:, step, who]]
         seats, terms_index = self.seats[step, who], self.terms_index[step, who]
         return View(self.terms, self.level, seats, terms_index, labels, self.new_partner[step, who]).briefing
+
+
+def people_side_by_side(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """Of arrays shaped (..., step, person). Those with fewer steps repeat their last."""
+    steps = np.arange(max(array.shape[-2] for array in arrays))
+    return np.concatenate([array.take(steps, axis=-2, mode="clip") for array in arrays], axis=-1)
 
 
 def _says_the_same(one: Briefing, other: Briefing) -> bool:

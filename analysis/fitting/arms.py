@@ -14,6 +14,7 @@ from analysis.fitting.summaries import INTERVAL, coefficient_table
 from analysis.histories import games_in
 from games.arms import SEPARATOR, SETTINGS
 from games.arrays import Floats
+from games.levels import Level
 from games.trace import FACTOR
 from games.trace_reading import decode
 from model_bots.population import ArmDistribution, Coefficient, Distribution, ObservedArm, Population
@@ -133,12 +134,8 @@ def population_of(
         people = places["person"].nunique()
         return {"people": people, "mean": means.mean(axis=0).tolist(), "covariance": covariance.tolist()}
 
-    levels = {
-        sample.histories.level: Distribution(
-            **distribution(regression.places[regression.places["person"].isin(people)])
-        )
-        for sample, people in work.by_sample()
-    }
+    by_level = regression.places.groupby(work.people["level"].to_numpy()[regression.places["person"]], sort=False)
+    levels = {Level.parse(str(level)): Distribution(**distribution(places)) for level, places in by_level}
     terms = coefficient_table(work.space, regression, draws)[["parameter", "term", "estimate"]]
     return work.space.population(
         games_in(work.samples),

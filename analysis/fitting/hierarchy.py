@@ -6,18 +6,18 @@ A point has a *dimension* for each free parameter, and one more for each slope o
 within people. The dimensions in which people differ come first. Arrays run (chain, person, dimension).
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from analysis.fitting.likelihood import Likelihood, likelihood_of
+from analysis.fitting.likelihood import likelihood_of
 from analysis.fitting.regression import Regression
 from analysis.fitting.space import Space
 from analysis.histories import Sample
-from games.arrays import Bools, Floats, Ints
+from games.arrays import Floats, Ints
 
 # The priors' scales, in units of each parameter's declared spread. No mean's prior is narrower than the last.
 MEAN_PRIOR_SD, COEFFICIENT_PRIOR_SD, PERSON_SD_SCALE, CLUSTER_SD_SCALE = 3.0, 2.5, 1.0, 0.5
@@ -72,6 +72,8 @@ class Hierarchy:
             likelihood_of(space, sample.histories, blocks)
             for sample, blocks in zip(samples, regression.blocks, strict=True)
         ]
+        # The numbers of each sample's people.
+        self.by_sample = np.split(np.arange(self.people), np.cumsum([len(sample.people) for sample in samples])[:-1])
 
     def means(self, coefficients: Floats) -> Floats:
         """Each person's expected point, from coefficients shaped (chain, coefficient)."""
@@ -135,27 +137,6 @@ class Hierarchy:
         for place, dimension in enumerate(self.dimensions):
             parameters[dimension.parameter] += self._loadings[who, :, place].T[..., None] * points[..., place]
         return parameters
-
-    def parts(self) -> Iterator[tuple[Likelihood, Ints, Ints]]:
-        """Each sample's likelihood, with its people's numbers among everyone and in the sample."""
-        first = 0
-        for likelihood in self.likelihoods:
-            who = np.arange(likelihood.histories.people)
-            yield likelihood, first + who, who
-            first += len(who)
-
-    def log_likelihoods(self, points: Floats, members: Bools) -> Floats:
-        """By (..., chain, person), at points shaped (..., chain, person, dimension).
-
-        A person who is not among a chain's `members`, (chain, person), counts for nothing there.
-        """
-        by_person = points.reshape(-1, self.people, self.size).swapaxes(0, 1)
-        tried = np.tile(members.T, by_person.shape[1] // len(members))
-        logs = [
-            likelihood.of_people(who, self.parameters(people, by_person[people]), tried[people])
-            for likelihood, people, who in self.parts()
-        ]
-        return (np.concatenate(logs) * tried).T.reshape(points.shape[:-1])
 
 
 def _dimensions(space: Space, regression: Regression) -> list[Dimension]:

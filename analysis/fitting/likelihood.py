@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +12,7 @@ from analysis.fitting.space import Space
 from games.arrays import Bools, Floats, Ints
 from model_bots.model import LOG_ODDS
 from model_bots.parameters import Number
-from model_bots.replay import Histories, Step, Values, inner_quantities, replay
+from model_bots.replay import Histories, Step, Values, inner_quantities, people_side_by_side, replay
 
 # A move that a model rules out is scored as if it had this probability, and the report counts such moves.
 SMALLEST_PROBABILITY = 1e-9
@@ -28,7 +28,7 @@ class Likelihood:
     """By replaying people's histories. Where parameters change, `blocks` says which hold at each (step, person)."""
 
     def __init__(self, space: Space, histories: Histories, blocks: Ints | None = None) -> None:
-        self.space, self.histories, self._blocks = space, histories, blocks
+        self.space, self.histories, self.blocks = space, histories, blocks
         self._kept: dict[bytes, list[Step]] = {}
         self._replays: Counter[bytes] = Counter()
 
@@ -78,9 +78,9 @@ class Likelihood:
 
     def _values(self, points: Floats, people: Ints) -> Values:
         """The parameters' values, or, where they change, a function that gives them at each step."""
-        if self._blocks is None or points.shape[1] == 1:
+        if self.blocks is None or points.shape[1] == 1:
             return self.space.values(points[:, 0])
-        blocks, seats = self._blocks[:, people], np.arange(len(people))
+        blocks, seats = self.blocks[:, people], np.arange(len(people))
         return lambda step: self.space.values(points[:, blocks[step], seats])
 
 
@@ -91,8 +91,8 @@ class LinearLikelihood(Likelihood):
         terms = self._terms[_as_slice(who)]
         chances = self._in_block(terms, who, points[:, 0])
         for block in range(1, points.shape[1]):
-            assert self._blocks is not None
-            holds = block == self._blocks[:, who].T
+            assert self.blocks is not None
+            holds = block == self.blocks[:, who].T
             chances[holds] = self._in_block(terms, who, points[:, block])[holds]
         return chances.transpose(1, 0, 2)
 
@@ -156,6 +156,15 @@ def likelihood_of(space: Space, histories: Histories, blocks: Ints | None = None
     # An own model that builds on a linear one need not be linear.
     is_linear = model.linear_in and model.is_built_in()
     return (LinearLikelihood if is_linear else Likelihood)(space, histories, blocks)
+
+
+def side_by_side(likelihoods: Sequence[Likelihood]) -> Likelihood:
+    """One for the people of several, of the same model and level, in their order."""
+    if len(likelihoods) == 1:
+        return likelihoods[0]
+    blocks = [each.blocks for each in likelihoods if each.blocks is not None]
+    histories = Histories.side_by_side([each.histories for each in likelihoods])
+    return likelihood_of(likelihoods[0].space, histories, people_side_by_side(blocks) if blocks else None)
 
 
 def parts_of(people: int, tries: int, steps: int) -> list[Ints]:

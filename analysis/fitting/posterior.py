@@ -1,12 +1,14 @@
 """Running the sampler: until it has converged for the population that is reported, and briefly for each fold."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from analysis.fitting.chain_likelihood import ChainLikelihood
 from analysis.fitting.hierarchy import Hierarchy
 from analysis.fitting.sampler import Sampler
-from games.arrays import Bools, Floats
+from games.arrays import Bools, Floats, Ints
 
 # A fit has converged when every coefficient has an R-hat below the first and this many effective draws, and every SD
 # between people has an R-hat below the last.
@@ -14,8 +16,6 @@ R_HAT, EFFECTIVE_DRAWS, SD_R_HAT = 1.05, 100, 1.1
 MIN_EFFORT, MAX_EFFORT = 0.1, 100
 _FEWEST_SWEEPS = 6
 _GROWTH = 1.5
-# Chains stop early if their limit would not be enough even at this many times their rate of effective draws so far.
-_HOPE = 2
 # The brief chains of a model with more parameters than this are longer in proportion.
 _PARAMETERS_OF_BRIEF = 7
 # People's points are thinned to no more than this many draws a chain.
@@ -61,48 +61,62 @@ class Posterior:
     convergence: Convergence
 
 
-def sample_posterior(hierarchy: Hierarchy, seed: int, effort: float = 1, lengthens: bool = True) -> Posterior:
-    lengths = FULL[hierarchy.space.spec.model.costly]
-    chains = _Chains(hierarchy, np.ones((lengths.chains, hierarchy.people), dtype=bool), lengths, seed, effort)
-    first, limit = _sweeps(lengths.draws, effort), _sweeps(lengths.most, effort)
-    draws = first
-    while True:
-        chains.draw_until(draws)
-        convergence = diagnose(*chains.population())
-        is_enough = convergence.converged and convergence.effective_draws >= EFFECTIVE_DRAWS * effort
-        is_hopeless = draws > first and convergence.effective_draws * _HOPE * limit / draws < EFFECTIVE_DRAWS
-        if is_enough or is_hopeless or draws >= limit or not lengthens:
-            return chains.posterior(slice(None), convergence)
+@dataclass(frozen=True)
+class FoldDraws:
+    coefficients: Floats  # (fold, draw, coefficient)
+    covariances: Floats  # (fold, draw, dimension, dimension)
+    rough: Posterior | None  # Given everyone
+
+
+def sample_posteriors(
+    studies: Sequence[Hierarchy], seed: int, effort: float = 1, lengthens: bool = True
+) -> list[Posterior]:
+    """Each study's. The studies have the same design, and their chains lengthen until all have converged."""
+    lengths = FULL[studies[0].space.spec.model.costly]
+    members = np.ones((len(studies), lengths.chains, studies[0].people), dtype=bool)
+    chains = _Chains(ChainLikelihood(studies, members), lengths, seed, effort)
+    of_studies = np.arange(len(studies) * lengths.chains).reshape(len(studies), -1)
+    draws, limit = _sweeps(lengths.draws, effort), _sweeps(lengths.most, effort)
+    chains.draw_until(draws)
+    while lengthens and draws < limit and not all(_is_enough(chains.population(own), effort) for own in of_studies):
         draws = min(round(_GROWTH * draws), limit)
+        chains.draw_until(draws)
+    return [chains.posterior(own) for own in of_studies]
+
+
+def _is_enough(population: tuple[Floats, Floats], effort: float) -> bool:
+    convergence = diagnose(*population)
+    return convergence.converged and convergence.effective_draws >= EFFECTIVE_DRAWS * effort
 
 
 def sample_folds(
-    hierarchy: Hierarchy, members: Bools, seed: int, effort: float = 1, with_everyone: bool = False
-) -> tuple[Floats, Floats, Posterior | None]:
-    """One short chain for each row of `members`, (fold, person): its draws of the coefficients and the covariance.
+    studies: Sequence[Hierarchy], members: Bools, seed: int, effort: float = 1, with_everyone: bool = False
+) -> list[FoldDraws]:
+    """One short chain for each fold of each study, on its `members`, (study, fold, person).
 
     Chains side by side share much of their cost, so a rough posterior given everyone can come with them.
     """
-    lengths, folds = BRIEF[hierarchy.space.spec.model.costly], len(members)
-    everyone = np.ones((lengths.chains if with_everyone else 0, hierarchy.people), dtype=bool)
-    # Each parameter's sampling noise adds to the held-out loss, which would count against the largest models.
-    longer = max(1, hierarchy.space.size / _PARAMETERS_OF_BRIEF)
-    lengths = replace(lengths, warm_up=round(lengths.warm_up * longer), draws=round(lengths.draws * longer))
-    chains = _Chains(hierarchy, np.vstack([members, everyone]), lengths, seed, effort)
-    chains.draw_until(_sweeps(lengths.draws, effort))
-    coefficients, covariances = chains.population()
-    rough = None
+    space, folds = studies[0].space, members.shape[1]
+    lengths = BRIEF[space.spec.model.costly]
     if with_everyone:
-        rough = chains.posterior(slice(folds, None), diagnose(coefficients[folds:], covariances[folds:]))
-    return coefficients[:folds], covariances[:folds], rough
+        members = np.pad(members, [(0, 0), (0, lengths.chains), (0, 0)], constant_values=True)
+    # Each parameter's sampling noise adds to the held-out loss, which would count against the largest models.
+    longer = max(1, space.size / _PARAMETERS_OF_BRIEF)
+    lengths = replace(lengths, warm_up=round(lengths.warm_up * longer), draws=round(lengths.draws * longer))
+    chains = _Chains(ChainLikelihood(studies, members), lengths, seed, effort)
+    chains.draw_until(_sweeps(lengths.draws, effort))
+    return [
+        FoldDraws(*chains.population(own[:folds]), chains.posterior(own[folds:]) if with_everyone else None)
+        for own in np.arange(len(studies) * members.shape[1]).reshape(len(studies), -1)
+    ]
 
 
 class _Chains:
     """A sampler that has warmed up, and its draws so far."""
 
-    def __init__(self, hierarchy: Hierarchy, members: Bools, lengths: ChainLengths, seed: int, effort: float) -> None:
-        self._hierarchy = hierarchy
-        self._sampler = Sampler(hierarchy, members, np.random.default_rng(seed))
+    def __init__(self, likelihood: ChainLikelihood, lengths: ChainLengths, seed: int, effort: float) -> None:
+        self._hierarchy = likelihood.hierarchy
+        self._sampler = Sampler(likelihood, np.random.default_rng(seed))
         self._sampler.search(max(2, round(lengths.search * effort)))
         self._sampler.warm_up(_sweeps(lengths.warm_up, effort))
         self._coefficients: list[Floats] = []
@@ -120,15 +134,16 @@ class _Chains:
             self._coefficients.append(self._sampler.coefficients.copy())
             self._covariances.append(self._sampler.covariance)
 
-    def population(self) -> tuple[Floats, Floats]:
+    def population(self, chains: Ints) -> tuple[Floats, Floats]:
         """The coefficients and the covariances, by (chain, draw)."""
-        return np.stack(self._coefficients, axis=1), np.stack(self._covariances, axis=1)
+        return np.stack(self._coefficients, axis=1)[chains], np.stack(self._covariances, axis=1)[chains]
 
-    def posterior(self, chains: slice, convergence: Convergence) -> Posterior:
-        coefficients, covariances = (draws[chains] for draws in self.population())
+    def posterior(self, chains: Ints) -> Posterior:
+        coefficients, covariances = self.population(chains)
         points = np.stack([each[chains] for each in self._points], axis=1)
-        means = [self._hierarchy.means(own[:: self._thinning]).astype(np.float32) for own in coefficients]
-        return Posterior(coefficients, covariances, points, (points - means).var(axis=(0, 1), dtype=float), convergence)
+        residuals = points - np.array([self._hierarchy.means(own[:: self._thinning]) for own in coefficients])
+        convergence = diagnose(coefficients, covariances)
+        return Posterior(coefficients, covariances, points, residuals.var(axis=(0, 1)), convergence)
 
 
 def diagnose(coefficients: Floats, covariances: Floats) -> Convergence:

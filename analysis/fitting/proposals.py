@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from analysis.fitting.hierarchy import Hierarchy
-from analysis.fitting.likelihood import parts_of
+from analysis.fitting.chain_likelihood import ChainLikelihood
 from games.arrays import Bools, Floats
 
 TARGET_ACCEPTANCE = 0.4
@@ -43,58 +42,36 @@ def inverse_root(precision: Floats) -> Floats:
 class QuadraticLikelihood:
     """Each person's log-likelihood as a quadratic, from its mean gradient and Fisher information in the warm-up."""
 
-    def __init__(self, members: Bools, prior_precision: Floats, difference: float) -> None:
-        size = len(prior_precision)
+    def __init__(self, likelihood: ChainLikelihood, prior_precision: Floats, difference: float) -> None:
+        size, members = len(prior_precision), likelihood.members
         self.information = np.zeros((*members.shape, size, size))
         self.of_coefficients: Floats = np.zeros(0)  # Everyone's information about the coefficients, once learnt
         self._centre, self._gradient = np.zeros((2, *members.shape, size))
-        self._members, self._prior_precision, self._difference = members, prior_precision, difference
-        # Chains of the same people pool what they learn. No other chain hears of it.
-        same_people = (members[:, None] == members).all(axis=2)
-        self._pooling = same_people / same_people.sum(axis=1, keepdims=True)
+        self._likelihood, self._prior_precision, self._difference = likelihood, prior_precision, difference
+        # Chains of the same choices pool what they learn. No other chain hears of it.
+        self._pooling = likelihood.same_choices / likelihood.same_choices.sum(axis=1, keepdims=True)
 
     def gradient(self, points: Floats, dimensions: slice = slice(None)) -> Floats:
         return self._gradient[..., dimensions] - times(self.information[..., dimensions, :], points - self._centre)
 
-    def learn(self, hierarchy: Hierarchy, points: Floats, weight: float, rng: np.random.Generator) -> None:
+    def learn(self, points: Floats, weight: float, rng: np.random.Generator) -> None:
         """Blend in what the likelihood is like at `points`, by finite differences along its typical axes."""
-        typical = self.information.sum(axis=1) / self._members.sum(axis=1)[:, None, None]
+        members = self._likelihood.members
+        typical = self.information.sum(axis=1) / members.sum(axis=1)[:, None, None]
         precisions, axes = np.linalg.eigh(typical + np.diag(self._prior_precision))
         directions = (self._difference * axes / np.sqrt(precisions)[:, None]).mT  # (chain, direction, dimension)
         # Random signs cancel the bias of a one-sided difference.
-        signs = rng.choice([-1.0, 1.0], (len(self._prior_precision), *self._members.shape, 1))
+        signs = rng.choice([-1.0, 1.0], (len(self._prior_precision), *members.shape, 1))
         tries = np.concatenate([points[None], points + signs * directions.swapaxes(0, 1)[:, :, None]])
-        gradient, information = _differences(hierarchy, tries, self._members)
+        gradient, information = self._likelihood.differences(tries)
         to_dimensions = np.linalg.inv(directions)[:, None] * signs.transpose(1, 2, 3, 0)
-        to_dimensions *= self._members[..., None, None]
         for mean, new in (
             (self.information, to_dimensions @ information @ to_dimensions.mT),
             (self._centre, points),
             (self._gradient, times(to_dimensions, gradient)),
         ):
             mean += weight * (np.tensordot(self._pooling, new, axes=1) - mean)
-        self.of_coefficients = hierarchy.information_sum(self.information)
-
-
-def _differences(hierarchy: Hierarchy, tries: Floats, members: Bools) -> tuple[Floats, Floats]:
-    """The gradient and the information, (chain, person, ...), in steps from the first try to each other one."""
-    count, chains, everyone, size = tries.shape
-    by_person = tries.transpose(2, 1, 0, 3).reshape(everyone, chains * count, size)
-    tried = members.T.repeat(count, axis=1)
-    gradient, information = np.empty((everyone, chains, size)), np.empty((everyone, chains, size, size))
-    for likelihood, people, who in hierarchy.parts():
-        histories = likelihood.histories
-        for part in parts_of(len(who), chains * count, len(histories.scored)):
-            own = people[part]
-            chances = likelihood.probabilities(part, hierarchy.parameters(own, by_person[own]), tried[own])
-            chances = chances.transpose(1, 2, 0).reshape(len(own), chains, count, -1)
-            here = chances[:, :, :1]
-            scores = np.log(np.divide(chances[:, :, 1:], here, order="C"))  # (person, chain, direction, step)
-            # Between two acts, a move's Fisher information is its squared score times its odds.
-            odds = here / np.maximum(1 - here, 1e-9)
-            weights = odds if histories.games[0].n_actions == 2 else np.maximum(odds, 1)
-            gradient[own], information[own] = scores.sum(axis=3), (scores * weights) @ scores.mT
-    return gradient.swapaxes(0, 1), information.swapaxes(0, 1)
+        self.of_coefficients = self._likelihood.hierarchy.information_sum(self.information)
 
 
 class CrankNicolson:

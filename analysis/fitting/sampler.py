@@ -4,11 +4,10 @@ Centred and non-centred updates are interwoven (Yu & Meng 2011): the first mix w
 and the second where they say little. A chain's path depends on the choices of its own `members` alone.
 """
 
-from functools import partial
-
 import numpy as np
 
-from analysis.fitting.hierarchy import CLUSTER_SD_SCALE, PERSON_SD_SCALE, Hierarchy
+from analysis.fitting.chain_likelihood import ChainLikelihood
+from analysis.fitting.hierarchy import CLUSTER_SD_SCALE, PERSON_SD_SCALE
 from analysis.fitting.proposals import (
     DIFFERENCE,
     NOISY_DIFFERENCE,
@@ -38,10 +37,9 @@ _ADAPTATION = 0.5
 
 
 class Sampler:
-    def __init__(self, hierarchy: Hierarchy, members: Bools, rng: np.random.Generator) -> None:
-        chains = len(members)
-        self._hierarchy, self._rng = hierarchy, rng
-        self._likelihood = partial(hierarchy.log_likelihoods, members=members)
+    def __init__(self, likelihood: ChainLikelihood, rng: np.random.Generator) -> None:
+        hierarchy, chains = likelihood.hierarchy, len(likelihood.members)
+        self._hierarchy, self._likelihood, self._rng = hierarchy, likelihood, rng
         self._personal = slice(hierarchy.personal)
         self._prior_precision = hierarchy.prior_sd**-2
 
@@ -52,12 +50,12 @@ class Sampler:
         self.clusters = RandomEffects(chains, len(self._cluster_sizes), CLUSTER_SD_SCALE * hierarchy.spreads, rng)
         self.people.rescale(np.full((chains, hierarchy.personal), _FIRST_WIDENING))
         self.points: Floats = hierarchy.means(self.coefficients)
-        self._log_likelihood: Floats = self._likelihood(self.points)
+        self._log_likelihood: Floats = self._likelihood.of_people(self.points)
 
         units = np.pad(hierarchy.spreads, (0, hierarchy.size - hierarchy.personal), constant_values=0.5)
         is_noisy = hierarchy.space.is_noisy(hierarchy.samples[0].histories)
-        self._quadratic = QuadraticLikelihood(members, units**-2, NOISY_DIFFERENCE if is_noisy else DIFFERENCE)
-        self._person_proposal = CrankNicolson(members.shape, rng)
+        self._quadratic = QuadraticLikelihood(likelihood, units**-2, NOISY_DIFFERENCE if is_noisy else DIFFERENCE)
+        self._person_proposal = CrankNicolson(likelihood.members.shape, rng)
         self._coefficient_proposal = CrankNicolson((chains,), rng)
         self._scale_proposal = CrankNicolson((chains,), rng)
         self._adaptation, self._sweeps = 0.0, 0
@@ -80,7 +78,7 @@ class Sampler:
                 self._draw_centred()
             # Those steps leave the shared parameters where they are.
             if hierarchy.size > hierarchy.personal and number < _UPHILL_STEPS:
-                self._quadratic.learn(self._hierarchy, self.points, 1, self._rng)
+                self._quadratic.learn(self.points, 1, self._rng)
                 self._move_coefficients(self._person_root(), uphill=True)
 
     def warm_up(self, sweeps: int) -> None:
@@ -91,7 +89,7 @@ class Sampler:
             if sweep % interval == 0:
                 averaged = 1 if sweep < sweeps / 2 else averaged + 1
                 weight = 1 if sweep == 0 else 1 / (averaged + 0.5)
-                self._quadratic.learn(self._hierarchy, self.points, weight, self._rng)
+                self._quadratic.learn(self.points, weight, self._rng)
             self.sweep()
         self._adaptation = 0.0
 
@@ -135,7 +133,7 @@ class Sampler:
         shift = hierarchy.means(change)
         taken_back = times(person_root, times(coupling, shift))
         points = self._shifted(-taken_back) + shift
-        log_likelihood = self._likelihood(points)
+        log_likelihood = self._likelihood.of_people(points)
         gain = (log_likelihood - self._log_likelihood).sum(axis=1)
         gain += (self.people.log_density(effects - taken_back) - self.people.log_density(effects)).sum(axis=1)
         gain += dot(self._prior_gradient() - self._prior_precision * change / 2, change)
@@ -151,7 +149,7 @@ class Sampler:
         gradient = self._quadratic.gradient(self.points, self._personal) - effects @ self.people.precision
         change, log_hastings = self._person_proposal.propose(gradient, root)
         points = self._shifted(change)
-        log_likelihood = self._likelihood(points)
+        log_likelihood = self._likelihood.of_people(points)
         gain = log_likelihood - self._log_likelihood
         gain += self.people.log_density(effects + change) - self.people.log_density(effects)
         accepted = self._person_proposal.accepts(gain + log_hastings, self._adaptation)
@@ -169,7 +167,7 @@ class Sampler:
 
         change, log_hastings = self._scale_proposal.propose(gradient, root)
         points = self._shifted(effects * change[:, None])
-        log_likelihood = self._likelihood(points)
+        log_likelihood = self._likelihood.of_people(points)
         gain = (log_likelihood - self._log_likelihood).sum(axis=1) - dot(prior_precision, (1 + change) ** 2 - 1) / 2
         accepted = self._scale_proposal.accepts(gain + log_hastings, self._adaptation)[:, None]
         self.people.rescale(1 + change * accepted)
@@ -179,7 +177,7 @@ class Sampler:
         """Step 4: each person's effect is proposed afresh from the population, somewhat widened."""
         proposed = [_WIDENING * self.people.draw_from_prior() for _ in range(tries)]
         tried = np.array([self._shifted(effects - self.people.effects) for effects in proposed])
-        for effects, points, log_likelihood in zip(proposed, tried, self._likelihood(tried), strict=True):
+        for effects, points, log_likelihood in zip(proposed, tried, self._likelihood.of_people(tried), strict=True):
             prior_gain = self.people.log_density(effects) - self.people.log_density(self.people.effects)
             log_ratio = log_likelihood - self._log_likelihood + (1 - _WIDENING**-2) * prior_gain
             accepted = log_ratio > -self._rng.exponential(size=log_ratio.shape)
@@ -192,7 +190,7 @@ class Sampler:
         steps = self._rng.uniform(0.1, 1, (*effects.shape[:2], 1))
         change = np.sqrt(1 - steps**2) * effects + steps * self.clusters.draw_from_prior() - effects
         points = self._shifted(change[:, cluster_of])
-        log_likelihood = self._likelihood(points)
+        log_likelihood = self._likelihood.of_people(points)
         gain = self._cluster_sums(log_likelihood - self._log_likelihood)
         accepted = gain > -self._rng.exponential(size=gain.shape)
         self.clusters.effects = effects + change * accepted[..., None]

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from analysis.fitting.comparison import BEST, WORSE
+from analysis.fitting.space import Space
 from analysis.fitting.stages import Work
 from analysis.jobs import Progress, run_jobs
 
@@ -29,7 +30,7 @@ class Jobs:
         if is_last:
             self._total = self._done + len(tasks)
         # The longest first, so that no worker is left with one of them at the end.
-        order = sorted(tasks, key=lambda key: (-key[0], _cost(tasks[key][1])), reverse=True)
+        order = sorted(tasks, key=lambda key: (-key[0], cost_of(tasks[key][1].space)), reverse=True)
         outputs = run_jobs(_run, [tasks[key] for key in order], progress=self._report, keep=not is_last, **self._where)
         done = dict(zip(order, outputs, strict=True))
         self._done += len(tasks)
@@ -40,9 +41,10 @@ class Jobs:
             self._progress(self._done + done, self._total)
 
 
-def _cost(work: Work) -> tuple[bool, bool, int]:
-    model = work.space.spec.model
-    return model.costly, not model.linear_in, work.space.size
+def cost_of(space: Space) -> tuple[bool, bool, int]:
+    """A key that sorts models by how long they take to fit."""
+    model = space.spec.model
+    return model.costly, not model.linear_in, space.size
 
 
 def _run(task: tuple[Stage, Work]) -> Any:

@@ -1,6 +1,6 @@
 """The pieces of work in a fit. Each is for one model, and depends on its arguments alone, so it can run anywhere."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ from analysis.fitting.hierarchy import Hierarchy
 from analysis.fitting.individuals import fit_individuals, informed
 from analysis.fitting.inner import inner_table
 from analysis.fitting.likelihood import Likelihood, likelihood_of
-from analysis.fitting.posterior import Convergence, Posterior, sample_folds, sample_posterior
+from analysis.fitting.posterior import Convergence, FoldDraws, Posterior, sample_folds, sample_posteriors
 from analysis.fitting.prediction import Predictions, predict
 from analysis.fitting.regression import Regression
 from analysis.fitting.space import Space
@@ -38,13 +38,6 @@ class Work:
     def people(self) -> pd.DataFrame:
         return pd.concat([sample.people for sample in self.samples], ignore_index=True)
 
-    def by_sample(self) -> Iterator[tuple[Sample, Ints]]:
-        """Each sample, and its people's numbers."""
-        first = 0
-        for sample in self.samples:
-            yield sample, first + np.arange(len(sample.people))
-            first += len(sample.people)
-
 
 @dataclass(frozen=True)
 class Estimates:
@@ -65,25 +58,34 @@ def held_out(work: Work) -> HeldOut:
 
     A model that is not fitted `in_full` gets its rough estimates here.
     """
-    space, (fold_of, folds) = work.space, pd.factorize(work.people["fold"], sort=True)
-    if not space.size or len(folds) == 1:
-        return HeldOut([_from_first_guess(work, sample.histories) for sample in work.samples], None)
-    hierarchy = Hierarchy(space, work.samples, work.regression)
-    members = fold_of != np.arange(len(folds))[:, None]
-    coefficients, covariances, rough = sample_folds(hierarchy, members, work.seed, work.effort, not work.in_full)
-    tables = hierarchy.by_parameter(coefficients)
-    between = [hierarchy.between_people(draws.mean(axis=0)) for draws in covariances]
+    return held_out_together([work])[0]
 
+
+def held_out_together(works: Sequence[Work]) -> list[HeldOut]:
+    """For studies that differ in their choices and folds alone. That is quicker than one by one."""
+    first = works[0]
+    fold_of = np.array([pd.factorize(work.people["fold"], sort=True)[0] for work in works])
+    if not first.space.size or not fold_of.any():
+        return [HeldOut([_from_first_guess(work, each.histories) for each in work.samples], None) for work in works]
+    studies = [Hierarchy(work.space, work.samples, work.regression) for work in works]
+    members = fold_of[:, None] != np.arange(fold_of.max() + 1)[:, None]
+    draws = sample_folds(studies, members, first.seed, first.effort, with_everyone=not first.in_full)
+    return list(map(_from_other_folds, works, studies, fold_of, draws))
+
+
+def _from_other_folds(work: Work, hierarchy: Hierarchy, fold_of: Ints, draws: FoldDraws) -> HeldOut:
+    tables = hierarchy.by_parameter(draws.coefficients)
+    between = [hierarchy.between_people(own.mean(axis=0)) for own in draws.covariances]
     predictions = []
-    for likelihood, (_, people) in zip(hierarchy.likelihoods, work.by_sample(), strict=True):
-        means, spreads = [], []
+    for likelihood, people in zip(hierarchy.likelihoods, hierarchy.by_sample, strict=True):
+        means, covariances = [], []
         for person, fold in zip(people, fold_of[people], strict=True):
             expected = work.regression.standardised[person] @ tables[fold]  # (draw, block, parameter)
             means.append(expected.mean(axis=0))
             # Doubt about the mean widens the prediction, as for an arm that the other folds hardly have.
-            spreads.append(between[fold] + np.diag(expected[:, 0].var(axis=0)))
-        predictions.append(predict(likelihood, np.transpose(means), np.array(spreads), work.seed, work.effort))
-    return HeldOut(predictions, None if rough is None else _estimates_from(work, hierarchy, rough))
+            covariances.append(between[fold] + np.diag(expected[:, 0].var(axis=0)))
+        predictions.append(predict(likelihood, np.transpose(means), np.array(covariances), work.seed, work.effort))
+    return HeldOut(predictions, None if draws.rough is None else _estimates_from(work, hierarchy, draws.rough))
 
 
 def _from_first_guess(work: Work, histories: Histories) -> Predictions:
@@ -95,21 +97,31 @@ def _from_first_guess(work: Work, histories: Histories) -> Predictions:
 
 def estimates(work: Work) -> Estimates:
     """The posterior given everyone, and the inner quantities at each person's posterior mean."""
-    space = work.space
-    if not space.size:
-        inner = [
-            inner_table(each, Likelihood(space, each.histories).inner_quantities(np.empty((0, 1, len(each.people)))))
-            for each in work.samples
-        ]
-        return Estimates(Draws.of_nothing(work.regression), pd.DataFrame(), pd.concat(inner), Convergence.of_nothing())
-    hierarchy = Hierarchy(space, work.samples, work.regression)
-    return _estimates_from(work, hierarchy, sample_posterior(hierarchy, work.seed, work.effort, work.lengthens))
+    return estimates_together([work])[0]
+
+
+def estimates_together(works: Sequence[Work]) -> list[Estimates]:
+    """As `held_out_together`."""
+    first = works[0]
+    if not first.space.size:
+        return list(map(_without_parameters, works))
+    studies = [Hierarchy(work.space, work.samples, work.regression) for work in works]
+    posteriors = sample_posteriors(studies, first.seed, first.effort, first.lengthens)
+    return list(map(_estimates_from, works, studies, posteriors))
+
+
+def _without_parameters(work: Work) -> Estimates:
+    inner = []
+    for sample in work.samples:
+        no_points = np.empty((0, 1, len(sample.people)))
+        inner.append(inner_table(sample, Likelihood(work.space, sample.histories).inner_quantities(no_points)))
+    return Estimates(Draws.of_nothing(work.regression), pd.DataFrame(), pd.concat(inner), Convergence.of_nothing())
 
 
 def _estimates_from(work: Work, hierarchy: Hierarchy, posterior: Posterior) -> Estimates:
     means = posterior.points.mean(axis=(0, 1), dtype=float)
     said, inner = [], []
-    for likelihood, (sample, people) in zip(hierarchy.likelihoods, work.by_sample(), strict=True):
+    for sample, likelihood, people in zip(work.samples, hierarchy.likelihoods, hierarchy.by_sample, strict=True):
         said.append(informed(likelihood, means[people][:, hierarchy.own_dimensions].T))
         parameters = hierarchy.parameters(people, means[people, None])[..., 0]
         inner.append(inner_table(sample, likelihood.inner_quantities(parameters)))

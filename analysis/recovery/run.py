@@ -1,5 +1,6 @@
 """Simulating studies and fitting them as `fit` does."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,10 +14,11 @@ from analysis.fitting.candidates import Models, candidates, suitable
 from analysis.fitting.comparison import WORSE
 from analysis.fitting.findings import SIGNIFICANCE
 from analysis.fitting.run import check_effort
+from analysis.fitting.schedule import cost_of
 from analysis.fitting.space import Space
 from analysis.jobs import Progress, run_jobs
 from analysis.pilot.plan import expected_moves, plan_pilot, whole_pools
-from analysis.recovery.studies import SimulatedStudy, run_study
+from analysis.recovery.studies import SimulatedStudy, run_studies
 from analysis.reporting import Report, Result
 from games.design import Design
 from games.draws import derive_seed
@@ -34,6 +36,8 @@ EXCHANGE_MODELS = (
 )
 DEFAULT_MODELS, DEFAULT_GROUPS, DEFAULT_ROUNDS, DEFAULT_REPEATS = 4, 20, 100, 10
 MAX_REPEATS, MAX_STUDY_MOVES = 10_000, 5_000_000
+# Small studies are fitted side by side, which is quicker.
+_MOST_TOGETHER, _PEOPLE_TOGETHER = 10, 200
 
 
 @dataclass(frozen=True, repr=False)
@@ -166,15 +170,23 @@ def recover(
         space = Space.of_population(spec)
         spaces[str(space.spec)], truths[str(space.spec)] = space, spec.population
 
+    people = sum(cell.groups * cell.arm.occupants.count(HUMAN) for cell in cells)
+    together = min(_MOST_TOGETHER, math.ceil(_PEOPLE_TOGETHER / people))
     tasks = [
-        SimulatedStudy(label, repeat, cells, spaces, truths.get(label), derive_seed(seed, label, repeat), effort)
-        for repeat in range(1, repeats + 1)
-        for label in spaces
+        [
+            SimulatedStudy(label, repeat, cells, spaces, truths.get(label), derive_seed(seed, label, repeat), effort)
+            for repeat in range(first, min(first + together, repeats + 1))
+        ]
+        for label in sorted(spaces, key=lambda label: cost_of(spaces[label]), reverse=True)
+        for first in range(1, repeats + 1, together)
     ]
     done = run_jobs(
-        run_study, tasks, workers=workers, ray_address=ray_address, checkpoint=checkpoint, progress=progress
+        run_studies, tasks, workers=workers, ray_address=ray_address, checkpoint=checkpoint, progress=progress
     )
-    tables = [pd.concat(parts, ignore_index=True) for parts in zip(*done, strict=True)]
+    studies = [tables for batch in done for tables in batch]
+    # By repeat, and then in the order in which the models were named.
+    studies.sort(key=lambda tables: (tables[0]["repeat"][0], list(spaces).index(tables[0]["true_model"][0])))
+    tables = [pd.concat(parts, ignore_index=True) for parts in zip(*studies, strict=True)]
     return Recovery(cells, seed, spaces, next(iter(truths), None), *tables)
 
 

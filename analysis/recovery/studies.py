@@ -1,6 +1,7 @@
-"""One simulated study: played by a known population, fitted as `fit` does, and set beside the truth."""
+"""Simulated studies: played by a known population, fitted as `fit` does, and set beside the truth."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from analysis.fitting.formulas import variables_of
 from analysis.fitting.results import held_out_table, stacked
 from analysis.fitting.run import evidence_of, with_folds, work_for
 from analysis.fitting.space import Space
-from analysis.fitting.stages import Estimates, Work
+from analysis.fitting.stages import Estimates, HeldOut, Work
 from analysis.fitting.summaries import coefficient_table
 from analysis.histories import samples_of
 from analysis.recovery.truths import expected_point, invented
@@ -38,8 +39,23 @@ class SimulatedStudy:
     effort: float
 
 
-def run_study(study: SimulatedStudy) -> list[pd.DataFrame]:
-    """The models' ranking; and the true model's medians, coefficients and people, each beside the truth."""
+@dataclass(frozen=True)
+class _Played:
+    study: SimulatedStudy
+    truth: Population
+    trace: pd.DataFrame
+    works: Mapping[str, Work]  # By model
+
+
+def run_studies(studies: Sequence[SimulatedStudy]) -> list[list[pd.DataFrame]]:
+    """Of one true model. For each, the models' ranking; and its medians, coefficients and people beside the truth."""
+    alike = defaultdict(list)
+    for played in map(_played, studies):
+        alike[_layout(played.works[played.study.label])].append(played)
+    return [tables for together in alike.values() for tables in _fitted(together)]
+
+
+def _played(study: SimulatedStudy) -> _Played:
     truth = study.truth or invented(study.spaces[study.label], study.cells, study.seed)
     trace, scored = _play(study, truth)
     samples, _ = with_folds(samples_of(trace, scored), None, study.seed)
@@ -48,14 +64,29 @@ def run_study(study: SimulatedStudy) -> list[pd.DataFrame]:
         label: work_for(space, samples, variables, (), study.seed, study.effort)
         for label, space in study.spaces.items()
     }
-    work = works[study.label]
-    estimates = stages.estimates(work)
-    ranking = _ranking(works)
-    others = [*_population_tables(trace, work, estimates, truth), _people_table(trace, work, estimates)]
-    for table, name in [(ranking, "true_model"), *((table, "model") for table in others)]:
-        table.insert(0, name, study.label)
-        table.insert(1, "repeat", study.repeat)
-    return [ranking, *others]
+    return _Played(study, truth, trace, works)
+
+
+def _layout(work: Work) -> tuple[object, ...]:
+    """What studies must share to be fitted together. Chance can change it, as through the order of blocks."""
+    people = work.people
+    return work.regression.standardised.tobytes(), people["fold"].nunique(), *people["cluster"], *people["level"]
+
+
+def _fitted(together: Sequence[_Played]) -> Iterator[list[pd.DataFrame]]:
+    true_model, labels = together[0].study.label, list(together[0].works)
+    held_out = {label: stages.held_out_together([each.works[label] for each in together]) for label in labels}
+    estimates = stages.estimates_together([each.works[true_model] for each in together])
+    for number, (played, own) in enumerate(zip(together, estimates, strict=True)):
+        work = played.works[true_model]
+        ranking = _ranking(work, {label: each[number] for label, each in held_out.items()})
+        others = [*_population_tables(played.trace, work, own, played.truth), _people_table(played.trace, work, own)]
+        ranking.insert(0, "true_model", true_model)
+        for table in others:
+            table.insert(0, "model", true_model)
+        for table in (ranking, *others):
+            table.insert(1, "repeat", played.study.repeat)
+        yield [ranking, *others]
 
 
 def _play(study: SimulatedStudy, truth: Population) -> tuple[pd.DataFrame, pd.Series]:
@@ -65,20 +96,19 @@ def _play(study: SimulatedStudy, truth: Population) -> tuple[pd.DataFrame, pd.Se
     for number, cell in enumerate(study.cells):
         is_human = np.array(cell.arm.occupants) == HUMAN
         bots = tuple(bot if human else other for human, other in zip(is_human, cell.bots, strict=True))
-        trace = play_trace(simulate(replace(cell, bots=bots, seed=derive_seed(study.seed, number))))
+        play = simulate(replace(cell, bots=bots, seed=derive_seed(study.seed, number)))
+        # With the same names in every study, its people come in the same order.
+        trace = play_trace(play, session=f"arm{number:04}")
         traces.append(trace)
         in_human_seats.append(trace["seat"].isin(np.array(cell.game.seats)[is_human]))
     trace = joined(traces)
     return trace, scored_moves(trace) & np.concatenate(in_human_seats)
 
 
-def _ranking(works: Mapping[str, Work]) -> pd.DataFrame:
-    held_out = stacked(
-        {label: held_out_table(work.samples, stages.held_out(work).predictions) for label, work in works.items()}
-    )
-    people = next(iter(works.values())).people
-    evidence = evidence_of(people, held_out)
-    ranking = compare(people, evidence).set_index("model").loc[list(works), ["log_loss", "verdict"]]
+def _ranking(work: Work, held_out: Mapping[str, HeldOut]) -> pd.DataFrame:
+    scores = stacked({label: held_out_table(work.samples, each.predictions) for label, each in held_out.items()})
+    evidence = evidence_of(work.people, scores)
+    ranking = compare(work.people, evidence).set_index("model").loc[list(held_out), ["log_loss", "verdict"]]
     ranking["people_won"] = evidence.idxmax(axis=1).value_counts(normalize=True).reindex(ranking.index, fill_value=0)
     return ranking.rename_axis("model").reset_index()
 

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from analysis.fitting.chain_likelihood import ChainLikelihood
+from analysis.fitting.hierarchy import Hierarchy
 from analysis.fitting.likelihood import Likelihood, LinearLikelihood, likelihood_of
 from analysis.fitting.proposals import inverse_root
 from analysis.fitting.space import Space
@@ -11,7 +13,7 @@ from games.trace import joined
 from model_bots.memory_one import MemoryOne
 from model_bots.registry import all_models
 from model_bots.spec import Spec
-from tests.analysis.fitting.simulated import sample_of, space_of
+from tests.analysis.fitting.simulated import sample_of, space_of, work_of
 
 LINEAR = [(name, game) for name, model in all_models().items() if model.linear_in for game in model.games]
 
@@ -49,6 +51,27 @@ def test_an_own_model_that_builds_on_a_linear_one_is_replayed(histories):
     likelihood = likelihood_of(Space.of(Spec(Squared, {})), histories["ipd"])
     first_move = likelihood.probabilities(np.array([0]), np.zeros((5, 1, 1)))[0, 0, 0]
     assert first_move in (0.25, 0.75)
+
+
+@pytest.mark.parametrize("model", ["ibl_cultural", "memory_one"])
+def test_studies_side_by_side_have_the_likelihoods_that_each_has_alone(model):
+    """Their matches differ in length and in payoffs, and each has two levels and a factor within people."""
+    design = {"level": "descriptive,cultural", "groups": 2, "matches": 4, "continuation": 0.6, "bots": "random"}
+    studies = []
+    for seed, payoffs in enumerate([["4,3,1,0", "9,4,2,1"], ["7,6,2,1", "9,4,2,1"]]):
+        trace = pilot("ipd", vary_within={"payoffs": payoffs}, seed=seed, **design)
+        work = work_of(trace, model, "~ match")
+        studies.append(Hierarchy(work.space, work.samples, work.regression))
+    rng = np.random.default_rng(2)
+    people, size = studies[0].people, studies[0].size
+    members, tries = rng.random((2, 3, people)) < 0.7, rng.normal(0, 0.5, (1 + size, 6, people, size))
+    together = ChainLikelihood(studies, members)
+    for number, study in enumerate(studies):
+        alone, chains = ChainLikelihood([study], members[number, None]), slice(3 * number, 3 * number + 3)
+        np.testing.assert_allclose(together.of_people(tries)[:, chains], alone.of_people(tries[:, chains]), atol=1e-9)
+        for found, expected in zip(together.differences(tries), alone.differences(tries[:, chains]), strict=True):
+            np.testing.assert_allclose(found[chains], expected, rtol=1e-6, atol=1e-9)
+    assert (together.of_people(tries[0]) < 0).tolist() == members.reshape(6, people).tolist()
 
 
 def test_many_matrices_have_the_inverse_roots_that_each_has():

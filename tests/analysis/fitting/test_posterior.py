@@ -9,9 +9,10 @@ from scipy.special import expit, log_expit, logit
 
 from analysis.fitting import fit, stages
 from analysis.fitting.arms import parameter_table
+from analysis.fitting.chain_likelihood import ChainLikelihood
 from analysis.fitting.findings import cautions
 from analysis.fitting.hierarchy import Hierarchy
-from analysis.fitting.posterior import FULL, diagnose, sample_posterior
+from analysis.fitting.posterior import FULL, diagnose, sample_posteriors
 from analysis.fitting.sampler import Sampler
 from analysis.fitting.summaries import coefficient_table
 from analysis.pilot import pilot
@@ -60,7 +61,7 @@ def test_the_population_and_each_person_agree_with_quadrature():
 def test_where_the_data_say_nothing_the_posterior_is_the_prior():
     trace = pilot("ipd", bots="allc", condition="a,b", groups=2, rounds=2)
     work = work_of(trace, "memory_one(first=0.9,cc=0.9,cd=0.5)")
-    posterior = sample_posterior(Hierarchy(work.space, work.samples, work.regression), seed=0, effort=4)
+    [posterior] = sample_posteriors([Hierarchy(work.space, work.samples, work.regression)], seed=0, effort=4)
     coefficients, covariances = (np.concatenate(list(each)) for each in (posterior.coefficients, posterior.covariances))
     np.testing.assert_allclose(coefficients.mean(axis=0), [logit(0.4), 0, logit(0.2), 0], atol=0.25)
     np.testing.assert_allclose(coefficients.std(axis=0), [3, 2.5, 3, 2.5], rtol=0.07)
@@ -73,9 +74,8 @@ def test_where_the_data_say_nothing_the_posterior_is_the_prior():
 
 def test_a_long_search_for_a_start_does_not_inflate_what_the_data_leave_open():
     work = work_of(pilot("ipd", bots="allc", groups=20, rounds=2), "memory_one(first=0.9,cc=0.9,cd=0.5)")
-    sampler = Sampler(
-        Hierarchy(work.space, work.samples, work.regression), np.ones((8, 40), dtype=bool), np.random.default_rng(0)
-    )
+    likelihood = ChainLikelihood([Hierarchy(work.space, work.samples, work.regression)], np.ones((1, 8, 40), bool))
+    sampler = Sampler(likelihood, np.random.default_rng(0))
     sampler.search(40)
     assert np.median(np.diagonal(sampler.covariance, axis1=1, axis2=2)) < 3
 
@@ -147,7 +147,7 @@ def test_a_fit_draws_more_until_it_has_converged_or_says_that_it_has_not():
     assert table["converged"]["base_rate"]
     assert first < table["draws"]["base_rate"] < most
     assert not table["converged"]["q_learning"]
-    assert first < table["draws"]["q_learning"] < most / 2, "It goes on, but not where that is hopeless"
+    assert table["draws"]["q_learning"] == most
     assert "The estimates of q_learning have not converged" in " ".join(cautions(result))
     pd.testing.assert_series_equal(
         result.parameters["converged"], result.parameters["model"].map(table["converged"]), check_names=False
