@@ -11,6 +11,7 @@ import numpy as np
 from games.arrays import Floats, Ints
 from model_bots.ibl.kernels import compiled, inlined, worth
 from model_bots.ibl.memory import ACTION
+from model_bots.noise import Noise
 
 # Instances are added to the draws' sums four at a time, which saves most of the reading and writing of those sums.
 _AT_ONCE = 4
@@ -19,10 +20,55 @@ _ROUNDING = 4 * 2.0**-24
 _FURTHER_ROUNDINGS = 8
 # An instance is at first left out if no draw gives it this share of its action's retrieval.
 _NEGLIGIBLE = 1e-6
+# Past this ratio between the noise's factors, their products could overflow in single precision.
+_WIDEST_ROUGH_RANGE = 1e12
+_CACHE_LINE_BYTES = 64
+
+
+def wins_of_one_draw(values: Floats, tie: Floats) -> Floats:
+    """From blended values shaped (action, seat), which it overwrites, equal chances for each seat's highest."""
+    best, portions = np.empty((2, len(tie)))
+    _mark_wins(values, np.ones(len(values)), tie, best, portions)
+    return values * portions
+
+
+class Draws:
+    """A likelihood's noise, which is the same in every round. `factors[slot, draw, seat or 0]` is exp(noise / τ)."""
+
+    def __init__(self, noise: Noise, factors: Floats, n_actions: int) -> None:
+        self.noise, self._n_actions = noise, n_actions
+        self.slots, draws, _ = factors.shape
+        by_seat = factors.transpose(2, 0, 1)
+        extremes = np.array([factors.min(axis=(1, 2)), factors.max(axis=(1, 2))])
+        can_be_rough = len(by_seat) == 1 and extremes.max() / extremes.min() < _WIDEST_ROUGH_RANGE
+        scratch = np.zeros((2, max(2, n_actions), draws))
+        self._arrays = (
+            _aligned(by_seat, np.float64),
+            _aligned(by_seat if can_be_rough else by_seat[:0], np.float32),
+            extremes,
+            _aligned(scratch, np.float64),
+            _aligned(scratch, np.float32),
+        )
+
+    def wins(self, instances: Floats, counts: Ints, acts: Ints, weights: Floats, care: Floats, tie: Floats) -> Floats:
+        """The share of the draws in which each action's blended value is highest: (action, seat)."""
+        shares = np.empty((self._n_actions, len(counts)))
+        _average_wins(instances, counts, acts, weights, care, tie, *self._arrays, shares)
+        return shares
+
+
+def _aligned(array: Floats, kind: type) -> Any:
+    """A copy that starts on a cache line, where vector instructions read it twice as fast."""
+    size = array.size * np.dtype(kind).itemsize
+    space = np.empty(size + _CACHE_LINE_BYTES, dtype=np.uint8)
+    start = -space.ctypes.data % _CACHE_LINE_BYTES
+    aligned: Any = space[start : start + size].view(kind).reshape(array.shape)
+    aligned[:] = array
+    return aligned
 
 
 @compiled
-def mark_wins(values: Floats, copies: Floats, tie: Floats, best: Floats, portions: Floats) -> bool:
+def _mark_wins(values: Floats, copies: Floats, tie: Floats, best: Floats, portions: Floats) -> bool:
     """Turn values shaped (action, column), in place, into 1 for each column's highest and else 0. Say if any tied.
 
     Values within `tie[column]` count as equal. A row stands for `copies[action]` actions, and is skipped if that is 0.
@@ -49,7 +95,7 @@ def mark_wins(values: Floats, copies: Floats, tie: Floats, best: Floats, portion
 
 
 @compiled
-def average_wins(
+def _average_wins(
     instances: Floats,
     counts: Ints,
     acts: Ints,
@@ -63,11 +109,10 @@ def average_wins(
     rough_scratch: Floats,
     out: Floats,
 ) -> None:
-    """Write to `out[action, seat]` the share of draws in which that action's blended value is highest.
+    """`Draws.wins`, written to `out`.
 
-    `factors[seat or 0, slot, draw]` is exp(noise / temperature). `rough_factors` are the same in single precision, or
-    empty where that will not do, and `extremes` are each slot's smallest and largest. Each `scratch` is shaped
-    (2, 2 or more actions, draw), in the precision of its factors.
+    `factors` are (seat or 0, slot, draw). `rough_factors` are the same in single precision, or empty where that will
+    not do, and `extremes` are each slot's smallest and largest. Each `scratch` holds the draws' sums and totals.
     """
     n_actions, slots = len(out), len(weights)
     listed, sizes = np.zeros((n_actions, slots + _AT_ONCE), dtype=np.uintp), np.empty(n_actions, dtype=np.uintp)
@@ -107,7 +152,7 @@ def average_wins(
 
 @compiled
 def _sure_winners(instances: Floats, weights: Floats, care: Floats, tie: Floats, extremes: Floats) -> Ints:
-    """Of two actions, the one that wins whatever the draw, or -1. In a fit that spares a third of the seats their draws.
+    """Of two actions, the one that wins whatever the draw, or -1. This spares a third of a fit's draws.
 
     Take the utility midway between the two actions' heaviest instances. An action's blended value is above it just if
     the sum of its instances' weighted distances from it is positive. Those sums are bounded by the `extremes`.
@@ -168,7 +213,7 @@ def _list_terms(
     terms: Floats,
     sizes: Ints,
 ) -> tuple[float, float]:
-    """List each action's slots, with their weights and weighted utilities, and pad each list with terms of 0.
+    """List each action's slots, with `terms` of their weights and weighted utilities. Pad each list with terms of 0.
 
     Returns the largest size of a utility, and the total weight that was left out for being below `lightest`.
     """
@@ -253,7 +298,7 @@ def _count_wins(
             for draw in range(draws if copies[action] else 0):
                 sums[action, draw] /= totals[action, draw]
         totals[0] = tie
-        tied = mark_wins(sums, copies, totals[0], totals[1], portions)
+        tied = _mark_wins(sums, copies, totals[0], totals[1], portions)
         for action in range(n_actions):
             share = 0.0
             for draw in range(draws if copies[action] else 0):

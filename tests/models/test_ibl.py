@@ -180,7 +180,7 @@ def test_the_likelihoods_short_cuts_change_no_draw(game, distribution, monkeypat
         return found
 
     quick = chances()
-    monkeypatch.setattr("model_bots.ibl.memory._WIDEST_ROUGH_RANGE", 0)
+    monkeypatch.setattr("model_bots.ibl.wins._WIDEST_ROUGH_RANGE", 0)
     np.testing.assert_allclose(quick, chances(), rtol=0, atol=1e-12)
 
 
