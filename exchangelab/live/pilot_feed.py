@@ -1,5 +1,7 @@
 """What a pilot's client is told besides the screen: the same facts as numbers, and every round of them."""
 
+from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import Any
 
 from exchangelab.live.play.group import Group
@@ -14,7 +16,7 @@ class PilotFeed:
         self._person = person
         self._matches = 0
         self._rounds = 0  # Of the last of those matches
-        self._view: View
+        self._seen: Callable[[tuple[int, ...], int], dict[str, Any]]
 
     def update(self) -> list[dict[str, Any]]:
         """What this socket has not had yet, in order. Round 0 of a match has its terms."""
@@ -23,12 +25,12 @@ class PilotFeed:
         for number in range(max(self._matches, 1), len(groups) + 1):
             group = groups[number - 1]
             if number > self._matches:
-                self._matches, self._rounds, self._view = number, 0, session.view(group, seat)
+                self._matches, self._rounds = number, 0
+                self._seen = lru_cache(maxsize=64)(partial(_seen, session.view(group, seat)))
                 news.append({"match": group.match, "round": 0, **self._briefing(group)})
             for closed in session.history[group.number][self._rounds :]:
                 self._rounds += 1
-                seen = self._view.observe_round(closed.actions, closed.intended[seat])
-                facts = {name: value.tolist() for name, value in vars(seen).items()}
+                facts = self._seen(closed.actions, closed.intended[seat])
                 news.append({"match": group.match, "round": self._rounds, "seen": facts})
         return news
 
@@ -48,3 +50,7 @@ class PilotFeed:
             "identities": session.identities_at(group),
             "new_partner": session.new_partner(group),
         }
+
+
+def _seen(view: View, actions: tuple[int, ...], intended: int) -> dict[str, Any]:
+    return {name: value.tolist() for name, value in vars(view.observe_round(actions, intended)).items()}
