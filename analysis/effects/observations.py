@@ -20,6 +20,7 @@ from games.levels import Level
 from games.trace import BOT, FACTOR, UNRECORDED
 
 _MOST_CATEGORIES = 50
+_BY_IDENTITY = {"in_group", "out_group"}
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ class Observations:
 def tested_factors(rows: pd.DataFrame) -> pd.DataFrame:
     """The design's factors, under the names that results give them."""
     factors = _with_short_names(factors_of(rows))
-    by_identity = "matching" in factors and "random" not in factors["matching"].cat.categories
+    by_identity = "matching" in factors and set(factors["matching"].cat.categories) - {NOT_APPLICABLE} == _BY_IDENTITY
     return factors.rename(columns={"matching": "identity"}) if by_identity and "identity" not in factors else factors
 
 

@@ -237,5 +237,5 @@ def _unadjusted(question: EffectQuestion, strata: dict[tuple[str, ...], list[int
     if not varying:
         return ()
     if any_full:
-        return (f"Not adjusted for {listing(map(words, varying))}: too few clusters share them.",)
+        return (f"Not adjusted for {listing(map(words, varying))}: too few clusters have the same values.",)
     return (f"Confounded: the sides also differ in {listing(map(words, varying))}.",)

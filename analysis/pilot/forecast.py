@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit, ndtri
 
 from analysis.behaviour.dilemma import cooperated
 from analysis.behaviour.moves import Moves
@@ -25,17 +24,22 @@ SESSION_PEOPLE = 16
 # Nothing measures the error outside the data, so this factor on it is a guess.
 OUTSIDE_FACTOR = 2
 _FEWEST_SESSIONS, _MOST_SESSIONS, _MOVES = 20, 200, 1_000_000
-_ERROR_QUANTILES = ndtri((np.arange(99) + 0.5) / 99)
+_ERROR_QUANTILES = 99
 _LEAST_RATE = 0.005
 
 
 def log_odds(rates: Floats) -> Floats:
+    from scipy.special import logit  # SciPy is slow to import, and many pilots have no forecast.
+
     return logit(np.clip(rates, _LEAST_RATE, 1 - _LEAST_RATE))
 
 
 def interval(rates: Floats, error: float) -> tuple[float, float]:
     """For one new session, from simulated sessions' rates and the SD of the model's error in log odds."""
-    possible = log_odds(rates)[:, None] + error * _ERROR_QUANTILES
+    from scipy.special import expit, ndtri
+
+    errors = error * ndtri((np.arange(_ERROR_QUANTILES) + 0.5) / _ERROR_QUANTILES)
+    possible = log_odds(rates)[:, None] + errors
     low, high = expit(np.quantile(possible, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2]))
     return float(low), float(high)
 

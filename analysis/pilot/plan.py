@@ -47,8 +47,10 @@ def plan_pilot(
     size = len(design.arms) * len(line_ups) * math.prod(map(len, swept.values()))
     if not 1 <= size <= MAX_CELLS:
         raise InputError(f"A pilot has from 1 to {MAX_CELLS:,} cells; these settings make {size:,}.")
-    for name in {BOTS, *swept} & design.arms[0].blocks[0].factors.keys():
-        raise InputError(f"The design has a factor named {name}, which a pilot uses for its bots. Rename that factor.")
+    if clashes := {BOTS, *swept} & design.arms[0].blocks[0].factors.keys():
+        raise InputError(
+            f"The design has a factor named {min(clashes)}, which a pilot uses for its bots. Rename that factor."
+        )
     seed = seed_for(design, seed)
     # A population has no parameters to sweep.
     default = ELSEWHERE if swept else default_bot(design.arms)
@@ -68,7 +70,7 @@ def plan_pilot(
 
 def whole_pools(arm: Arm, groups: int | None, usual: int) -> int:
     """The groups that were asked for, or else about the usual number, in whole pools."""
-    return -(-usual // arm.design.pool) * arm.design.pool if groups is None else groups
+    return math.ceil(usual / arm.design.pool) * arm.design.pool if groups is None else groups
 
 
 def expected_moves(cell: Simulation) -> int:

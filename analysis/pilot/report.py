@@ -1,5 +1,6 @@
 """A pilot in words, tables and curves."""
 
+import math
 import textwrap
 from collections.abc import Sequence
 
@@ -41,7 +42,7 @@ def pay_sentence(summary: Summary) -> str:
     return (
         f"Expected pay is {number(table['pay'].mean(), 2)} a person (from {number(table['lowest_pay'].min(), 2)} to "
         f"{number(table['highest_pay'].max(), 2)}), with a fee of {_either(summary.fees)} and "
-        f"{_either(summary.rates)} a point. "
+        f"{_either(summary.rates)} for each point. "
         f"Of all players, {table['below_zero'].mean():.1%} end below zero points and {table['at_floor'].mean():.1%} "
         "would hit the floor, where losses exceed the endowment and pay is the fee alone."
     )
@@ -84,7 +85,7 @@ def pilot_report(
     curves, by_match = summary.curves("round"), summary.curves("match")
     measures = list(curves.columns.drop([*CELL, "round", "moves"]))
     report = Report(
-        f"Pilot of the {GAMES[cells[0].game.name].title}", [_finding(curves, measures[0]), pay_sentence(summary)]
+        f"Pilot of the {GAMES[cells[0].game.name].title}", [_finding(cells, curves, measures[0]), pay_sentence(summary)]
     )
     setting = "".join(f" The {name} is {value}." for name, value in shared(summary).items() if value)
     report.findings += [f"These are bots, and people may play differently.{setting}", *cautions(cells)]
@@ -98,10 +99,10 @@ def pilot_report(
 
     report.section("Play")
     for measure in measures:
-        _draw(report, curves, measure, "round")
+        _draw(report, cells, curves, measure, "round")
     report.attach("curves", curves)
     if by_match["match"].nunique() > 1:
-        _draw(report, by_match, measures[0], "match")
+        _draw(report, cells, by_match, measures[0], "match")
         report.attach("matches", by_match)
     rounds = round(cells[0].arm.mean_rounds)
     indices = (
@@ -148,17 +149,23 @@ def _add_methods(report: Report, cells: Sequence[Simulation], seed: int) -> None
     report.methods(" ".join(sentences), seed)
 
 
-def _names(curves: pd.DataFrame) -> pd.Series:
-    """Each row's cell, by what varies between cells."""
-    varying = [name for name in CELL if curves[name].nunique() > 1] or CELL[:1]
-    cells = curves[varying].drop_duplicates()
-    names = cells.assign(name=[SEPARATOR.join(filter(None, cell)) for cell in cells.itertuples(index=False)])
-    return curves[varying].merge(names, how="left")["name"]
+def _name_parts(cells: Sequence[Simulation], curves: pd.DataFrame) -> pd.Series:
+    """For each row, the labels that tell its cell from the others."""
+    parts = {block.condition: block.condition_parts for cell in cells for block in cell.blocks}
+    by_condition = curves["condition"].nunique() > 1
+    by_level = curves["level"].nunique() > 1 or not by_condition
+
+    def labels(level: str, condition: str) -> tuple[str, ...]:
+        of_level = [level] if by_level else []
+        of_condition = parts[condition] if by_condition else []
+        return (*of_level, *of_condition)
+
+    return pd.Series(map(labels, curves["level"], curves["condition"]), index=curves.index)
 
 
-def _finding(curves: pd.DataFrame, measure: str) -> str:
+def _finding(cells: Sequence[Simulation], curves: pd.DataFrame, measure: str) -> str:
     totals = curves[["moves"]].assign(hits=curves[measure] * curves["moves"])
-    by_cell = totals.groupby(_names(curves), sort=False).sum()
+    by_cell = totals.groupby(_name_parts(cells, curves).map(SEPARATOR.join), sort=False).sum()
     means = by_cell["hits"] / by_cell["moves"]
     verb = "cooperated" if measure == "cooperation" else "rewarded"
     if len(means) == 1:
@@ -171,17 +178,18 @@ def _finding(curves: pd.DataFrame, measure: str) -> str:
     )
 
 
-def _draw(report: Report, curves: pd.DataFrame, measure: str, over: str) -> None:
+def _draw(report: Report, cells: Sequence[Simulation], curves: pd.DataFrame, measure: str, over: str) -> None:
     """A line for each cell. Where those are many, a line for each value of the last setting, in panels for the rest."""
     # Matches of random length leave few moves in the late rounds, and so a ragged line.
     usual = curves.groupby(CELL)["moves"].transform("max")
     curves = curves[curves["moves"] >= _LEAST_SHARE * usual].reset_index(drop=True)
-    names = _names(curves)
-    parts = names.str.rpartition(SEPARATOR)
-    many = names.nunique() > len(COLOURS)
-    width = -(-curves[over].max() // _MAX_POINTS)
+    parts = _name_parts(cells, curves)
+    first_of_line = -1 if parts.nunique() > len(COLOURS) else 0
+    width = math.ceil(curves[over].max() / _MAX_POINTS)
     curves = curves.assign(
-        panel=parts[0] if many else "", line=parts[2] if many else names, block=(curves[over] - 1) // width
+        panel=[SEPARATOR.join(name[:first_of_line]) for name in parts],
+        line=[SEPARATOR.join(name[first_of_line:]) for name in parts],
+        block=(curves[over] - 1) // width,
     )
     panels = list(curves.groupby("panel", sort=False))
     styles = {label: line_style(n) for n, label in enumerate(curves["line"].unique())}

@@ -1,13 +1,11 @@
 """Playing a pilot's cells, in parts of a fixed size."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 import pandas as pd
 
-from analysis.arguments import Settings
-from analysis.designs import Several
 from analysis.jobs import CHECKPOINT, Progress, run_jobs
 from analysis.pilot.plan import expected_moves, plan_pilot
 from analysis.pilot.summary import Summary
@@ -15,9 +13,7 @@ from games.arrays import Ints
 from games.design import Design
 from games.tables import table_path, write_parts
 from games.trace import joined
-from model_bots.parameters import Value
 from model_bots.play_trace import play_trace
-from model_bots.population import Population
 from model_bots.simulator import Play, Simulation, simulate
 
 # Rows of the trace that are held at once.
@@ -28,19 +24,9 @@ _FEWEST_GROUPS_A_TASK = 1000
 LONG_JOB_MOVES = 30_000_000
 
 
-def pilot(
-    design: str | Design,
-    *,
-    bots: Several = (),
-    groups: int | None = None,
-    seed: int | None = None,
-    population: Population | str | Path | None = None,
-    sweep: Several | Mapping[str, Sequence[Value]] = (),
-    **settings: Unpack[Settings],
-) -> pd.DataFrame:
-    """As `exchangelab.pilot`, but without agents."""
-    cells = plan_pilot(design, bots=bots, groups=groups, seed=seed, population=population, sweep=sweep, **settings)
-    return trace_of(cells)
+def pilot(design: str | Design, **options: Any) -> pd.DataFrame:
+    """The trace of `plan_pilot`'s cells. `exchangelab.pilot` lists the options, and can also call agents."""
+    return trace_of(plan_pilot(design, **options))
 
 
 def trace_of(cells: Sequence[Simulation]) -> pd.DataFrame:

@@ -30,7 +30,7 @@ class StudyResult:
 
 
 @dataclass(frozen=True)
-class Study:
+class ReplicationSettings:
     """`groups` groups in each of the eight conditions, scored over the last `window` of their `rounds`."""
 
     seed: int = 0

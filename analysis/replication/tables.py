@@ -8,14 +8,14 @@ import pandas as pd
 from analysis.behaviour.network import sensitivity
 from analysis.replication import paper, scores
 from analysis.replication.options import Variant
-from analysis.replication.study import Study, StudyResult
+from analysis.replication.study import ReplicationSettings, StudyResult
 
 _KEY = ["table", "model"]
 
 
 @dataclass(frozen=True)
 class Replication:
-    study: Study
+    study: ReplicationSettings
     outcomes: dict[paper.Table, StudyResult]
 
     @cached_property
@@ -55,9 +55,9 @@ class Replication:
         return _stacked({table: cells.loc[[paper.TOTAL], list(columns)] for table, cells in self.cells.items()})
 
 
-def replicate(study: Study | None = None) -> Replication:
+def replicate(study: ReplicationSettings | None = None) -> Replication:
     """Run the paper's seven models, by default in its own design."""
-    study = study or Study()
+    study = study or ReplicationSettings()
     return Replication(study, {table: study.run(table.bots) for table in paper.TABLES})
 
 

@@ -1,7 +1,7 @@
 """The files and options of every command that reads data."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import wraps
 from pathlib import Path
@@ -10,11 +10,20 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from exchangelab.cli.common import option
+from games.outputs import Claim
 
 if TYPE_CHECKING:
     from analysis.importing import Imported
 
 _PANEL = "Data from elsewhere"
+
+OneGame = Annotated[
+    str | None,
+    typer.Option(metavar="ipd|network", help="For data with both games.", show_default="each, in a sub-folder"),
+]
+AfterReplacement = Annotated[
+    bool, typer.Option("--after-replacement", help="Also score moves made after a bot took over a partner's seat.")
+]
 
 
 @dataclass(frozen=True)
@@ -47,6 +56,11 @@ class DataSource:
         for note in data.notes:
             print(note)
         return data
+
+
+def folders_by_game(claim: Claim, out: Path, files: Sequence[str], games: Sequence[str]) -> dict[str, Path]:
+    """Claim `out` for the results of one game, or a sub-folder of it for each of several."""
+    return {game: claim.folder(out / game if len(games) > 1 else out, files) for game in games}
 
 
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:

@@ -7,12 +7,20 @@ import typer
 
 from exchangelab.cli import common
 from exchangelab.cli.common import Texts, option
-from exchangelab.cli.data import DataSource, reads_data
+from exchangelab.cli.data import AfterReplacement, DataSource, OneGame, folders_by_game, reads_data
 from games.outputs import claiming
 
 commands = typer.Typer()
 
 _TESTS, _LATE = "What to test", "Late play alone"
+_PRINTED = {
+    "arm": "arm",
+    "players": "players",
+    "clusters": "clusters",
+    "rate": "all moves",
+    "mean": "mean of clusters",
+    "se": "its SE",
+}
 
 
 @commands.command()
@@ -35,14 +43,9 @@ def effects(
     last_matches: Annotated[int | None, option(_LATE, "Only each cluster's last matches.", "N")] = None,
     from_round: Annotated[int | None, option(_LATE, "Leave out each match's earlier rounds.", "N")] = None,
     last_rounds: Annotated[int | None, option(_LATE, "Only each match's last rounds.", "N")] = None,
-    game: Annotated[
-        str | None,
-        typer.Option(metavar="ipd|network", help="For data with both games.", show_default="each, in a sub-folder"),
-    ] = None,
+    game: OneGame = None,
     score: common.Score = "auto",
-    after_replacement: Annotated[
-        bool, typer.Option("--after-replacement", help="Also score moves made after a bot took over a partner's seat.")
-    ] = False,
+    after_replacement: AfterReplacement = False,
     force: common.Force = False,
 ) -> None:
     """Test what the treatments changed in behaviour, with no model fitted, and write tables for a paper."""
@@ -50,9 +53,8 @@ def effects(
 
     with claiming("effects", force=force, inputs=[*source.files, people]) as claim:
         data = source.read()
-        games = [game] if game else data.games
         names = ("report.html", "methods.txt", *FILES)
-        folders = {name: claim.folder(out / name if len(games) > 1 else out, names) for name in games}
+        folders = folders_by_game(claim, out, names, [game] if game else data.games)
         for name, folder in folders.items():
             result = estimate_effects(
                 data.of_game(name),
@@ -71,7 +73,7 @@ def effects(
                 after_replacement=after_replacement,
             )
             result.write(folder)
-            common.print_table(result.of_main(result.arms)[["arm", "players", "clusters", "rate", "mean", "se"]])
+            common.print_table(result.of_main(result.arms)[list(_PRINTED)].rename(columns=_PRINTED))
             print(result, end="\n\n")
     for folder in folders.values():
         print(f"Wrote {folder / 'report.html'}, with tables for a paper in tables.tex.")

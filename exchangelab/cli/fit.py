@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from exchangelab.cli import agents, common
-from exchangelab.cli.data import DataSource, reads_data
+from exchangelab.cli.data import AfterReplacement, DataSource, OneGame, folders_by_game, reads_data
 from games.errors import InputError
 from games.outputs import claiming
 from games.tables import write_table
@@ -39,14 +39,9 @@ def fit(
     folds: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A table of participant,fold.", show_default="5, by cluster")
     ] = None,
-    game: Annotated[
-        str | None,
-        typer.Option(metavar="ipd|network", help="For data with both games.", show_default="each, in a sub-folder"),
-    ] = None,
+    game: OneGame = None,
     score: common.Score = "auto",
-    after_replacement: Annotated[
-        bool, typer.Option("--after-replacement", help="Also score moves made after a bot took over a partner's seat.")
-    ] = False,
+    after_replacement: AfterReplacement = False,
     from_round: Annotated[int, typer.Option(min=1, help="Score each match from this round on.")] = 1,
     from_match: Annotated[int, typer.Option(min=1, help="Score from this match on.")] = 1,
     effort: common.Effort = 1,
@@ -72,8 +67,7 @@ def fit(
         raise InputError("Bands need --agent-repeats of 2 or more. Give 0 for no free play.")
     with claiming("fit", force=force, inputs=[*source.files, folds, people, predictions]) as claim:
         data = source.read()
-        games = [game] if game else data.games
-        folders = {name: claim.folder(out / name if len(games) > 1 else out, fitting.FILES) for name in games}
+        folders = folders_by_game(claim, out, fitting.FILES, [game] if game else data.games)
         for name, folder in folders.items():
             with common.progress_bar(f"Fitting {name}") as progress, ExitStack() as stack:
                 contestants = None

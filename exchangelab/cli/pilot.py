@@ -136,6 +136,7 @@ def _print_summary(cells: "Sequence[Simulation]", summary: "Summary", forecast: 
 
     print(", ".join(filter(None, [cells[0].game.name, *shared(summary).values(), size_of(cells)])))
     pay = pay_table(summary).round({"points": 0, "endowment": 0}).astype({"points": int, "endowment": int})
+    pay["pay"] = pay["pay"].map("{:.2f}".format)
     for table in (play_table(summary), pay):
         narrow = table.drop(columns=_IN_THE_REPORT_ALONE, errors="ignore")
         common.print_table(narrow.rename(columns=lambda name: name.replace("_", " ")))

@@ -25,7 +25,7 @@ def replicate(
     from analysis import replication
     from analysis.behaviour.network import default_window
 
-    study = replication.Study(seed, groups, rounds, default_window(rounds) if window is None else window)
+    study = replication.ReplicationSettings(seed, groups, rounds, default_window(rounds) if window is None else window)
     with claiming("replicate", force=force) as claim:
         claim.folder(out, replication.FILES)
         with common.progress_bar("Replicating"):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from analysis.behaviour.network import sensitivity
-from analysis.replication import FILES, Study, paper, replicate, scores
+from analysis.replication import FILES, ReplicationSettings, paper, replicate, scores
 from analysis.replication.options import OPTIONS, READINGS, Variant
 from analysis.replication.tables import score_variant
 from analysis.replication.verdicts import INDICES, by_condition, findings, misses
@@ -26,7 +26,7 @@ CELL_BOUNDS = {1: 0.012, 2: 0.012, 3: 0.06, 4: 0.08, 5: 0.2, 6: 0.06, 7: 0.015}
 # No constant was chosen with these seeds.
 @pytest.fixture(scope="module", params=[70101, 70102])
 def result(request):
-    return replicate(Study(seed=request.param))
+    return replicate(ReplicationSettings(seed=request.param))
 
 
 def test_the_tables_are_within_their_bounds(result):
@@ -57,7 +57,7 @@ def test_a_cell_is_the_mean_and_sd_over_its_groups(result):
 
 def test_each_groups_scores_equal_what_pandas_finds_in_the_trace():
     bots = "sb_cost_value_attend(lapse=0.02)"
-    groups = Study(seed=4, groups=3, rounds=60, window=40).run(bots).groups
+    groups = ReplicationSettings(seed=4, groups=3, rounds=60, window=40).run(bots).groups
     arms = tuple(Design.read("network", {"condition": name, "rounds": 60}).arms[0] for name in CONDITIONS)
     spec = Spec.of("sb_cost_value_attend", lapse=0.02)
     late = play_trace(simulate(Simulation(arms, (spec,) * 4, 3, derive_seed(4, bots)))).query("round > 20")
@@ -89,7 +89,7 @@ def test_each_groups_scores_equal_what_pandas_finds_in_the_trace():
 
 
 def test_two_coin_models_are_scored_on_their_own_probabilities():
-    outcome = Study(groups=2, rounds=30, window=10).run("avoid_punishment(theta=0.1)")
+    outcome = ReplicationSettings(groups=2, rounds=30, window=10).run("avoid_punishment(theta=0.1)")
     late, first = outcome.example.tail(10), outcome.groups.iloc[0]
     assert late.to_numpy().min() > 0
     assert [*first[paper.ACTS], first["act_sd"]] == pytest.approx([*late.mean(), late.std(ddof=0).mean()])
@@ -107,7 +107,7 @@ def test_the_error_by_chance_is_what_the_papers_own_model_would_leave():
     rng, groups = np.random.default_rng(0), 50
     sd = scores.paper_cells(3).drop("Total").filter(like="_sd").stack().dropna().to_numpy()
     ours, theirs = (rng.normal(0.5, sd / np.sqrt(size), (2000, len(sd))) for size in (groups, paper.GROUPS))
-    found = Study(groups=groups, rounds=5, window=2).run("random").groups
+    found = ReplicationSettings(groups=groups, rounds=5, window=2).run("random").groups
     errors = scores.errors(found, 3)
     assert errors["chance_error"] == pytest.approx(np.abs(ours - theirs.round(2)).mean(), rel=0.02)
     gaps = found[paper.ACTS].mean() - scores.paper_cells(3).loc["Total", paper.ACTS]
@@ -160,7 +160,7 @@ def test_the_summary_gives_the_largest_gaps_rounded_up(result):
 
 
 def test_variants_do_what_the_paper_says_of_them():
-    study = Study(seed=70103, groups=60)
+    study = ReplicationSettings(seed=70103, groups=60)
     found = pd.DataFrame(score_variant(each, study.run(each.bots)) for each in (*OPTIONS[:7], *READINGS))
     assert (found[found["bots"].str.contains("reinforcement")][["stable", "reciprocity"]] < 0.01).all(axis=None)
     attention = found[found["bots"].str.contains("attention")]
@@ -201,4 +201,4 @@ def test_the_command_writes_tables_shaped_as_the_papers_and_a_frank_report(tmp_p
 @pytest.mark.parametrize("settings", [{"groups": 1}, {"window": 501}, {"window": 1}, {"groups": 10**9}])
 def test_an_impossible_study_is_refused(settings):
     with pytest.raises(InputError):
-        Study(**settings)
+        ReplicationSettings(**settings)
