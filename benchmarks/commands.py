@@ -7,6 +7,14 @@ from shlex import split
 from benchmarks.versions import Versions
 
 _POWER = "power ipd --bots tft(lapse=0.1) --bots wsls(lapse=0.1) --out power"
+# Each version stores sessions of 100,000 choices with its own benchmarks, since their databases differ.
+_ADD_SESSIONS = """
+import pathlib, sys
+from benchmarks.live.corners import Server, add_old_session
+study = Server(pathlib.Path("study").resolve()).folder
+for code in sys.argv[1:]:
+    add_old_session(study, code, pairs=250)
+"""
 
 
 def sizes(groups: int, rounds: int) -> dict[str, list[object]]:
@@ -43,8 +51,16 @@ def measure(versions: Versions) -> Iterator[str]:
     yield from rows(versions, "power", _POWER, sizes(20, 100))
     groups: dict[str, list[object]] = {"usual": [], "10× groups": ["--groups", 2000]}
     yield from rows(versions, "replicate", "replicate --out replication", groups)
+    yield from _exports(versions)
     yield versions.row("models", "models")
     yield from _beside_reading(versions)
+
+
+def _exports(versions: Versions) -> Iterator[str]:
+    for size, numbers in (("usual", range(1)), ("10× rows", range(1, 10))):
+        for version in (versions.new, versions.old):
+            version.python("-c", _ADD_SESSIONS, *(f"old{number}" for number in numbers))
+        yield versions.row(f"export to CSV, {size}", "export", "study", "--out", "export.csv")
 
 
 def _beside_reading(versions: Versions) -> Iterator[str]:
