@@ -1,10 +1,11 @@
 """`experienced_reciprocity` and `typical` against people. All these data shaped the model's terms."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from analysis.fitting import fit
-from analysis.typical.dilemma import Experiments
+from analysis.typical.dilemma import PRIOR_PEOPLE, Experiments, forecast_of
 from analysis.typical.experiments import SOURCES
 from model_bots.typical import shipped
 from validation.typical_curves import (
@@ -15,12 +16,12 @@ from validation.typical_curves import (
     openings,
     people_and_bots,
     session_intervals,
+    spread,
+    spread_ratio,
 )
 
 MODEL = "experienced_reciprocity"
 LOG_LOSS_BOUNDS = {"fixed pairs": 0.275, "strangers": 0.374, "random ends": 0.231, "known ends": 0.209}
-# These fail, as docs/reference/typical.md reports, and so are kept out of the quick run.
-KNOWN_MISS = pytest.mark.long
 
 
 @pytest.fixture(scope="module")
@@ -59,12 +60,45 @@ def test_the_shipped_population_is_what_the_data_give(experiments):
     assert np.allclose(ours.covariance, theirs.covariance, atol=0.0001)
 
 
-def test_free_play_forecasts_each_treatment_that_is_left_out(experiments):
-    rates = {name: (each.observed, each.expected) for name, each in experiments.left_out.items()}
+def spread_ratios(experiments):
+    """By source and treatment. The noise data are left out, as their first matches are missing."""
+    population = experiments.population()
+    pairs = spread(fixed_pairs(population=population)) / spread(moves_in(experiments.traces["fixed pairs"]))
+    ratios = {("fixed pairs", "all"): pairs}
+    for source in ("strangers", "random ends", "known ends"):
+        sessions = experiments.sessions[source]
+        for treatment in {session.treatment for session in sessions}:
+            own = [session for session in sessions if session.treatment == treatment]
+            ratios[source, treatment] = spread_ratio(forecast_of(own, population))
+    return pd.Series(ratios)
+
+
+def closest(ratios):
+    """The strength at which bots differ most nearly as people do. Each source counts alike."""
+    return ((ratios.groupby(level=0).mean() - 1) ** 2).sum().idxmin()
+
+
+def forecast_error(forecasts):
+    rates = {name: (each.observed, each.expected) for name, each in forecasts.items()}
     error = np.sqrt(np.mean([(people - bots) ** 2 for people, bots in rates.values()]))
     print({name: np.round(pair, 3).tolist() for name, pair in rates.items()}, f"RMSE {error:.3f}")
-    assert len(rates) == 10
-    assert error <= 0.10
+    return error
+
+
+def test_free_play_forecasts_each_treatment_that_is_left_out(experiments):
+    assert len(experiments.left_out) == 10
+    assert forecast_error(experiments.left_out) <= 0.10
+
+
+@pytest.mark.long
+def test_so_it_does_where_that_treatment_has_no_say_in_the_shrinkage(data, experiments):
+    shrunk = {strength: Experiments(data, strength) for strength in (PRIOR_PEOPLE // 2, PRIOR_PEOPLE * 2)}
+    shrunk[PRIOR_PEOPLE] = experiments
+    ratios = pd.DataFrame({strength: spread_ratios(each) for strength, each in shrunk.items()})
+    chosen = {name: closest(ratios.drop(index=name, level=1)) for name in experiments.left_out}
+    print(ratios.groupby(level=0).mean().round(2), chosen)
+    assert closest(ratios) == PRIOR_PEOPLE
+    assert forecast_error({name: shrunk[strength].left_out[name] for name, strength in chosen.items()}) <= 0.10
 
 
 def test_the_intervals_cover_the_sessions(experiments):
@@ -96,7 +130,6 @@ def test_fixed_pairs_warm_to_each_other(experiments):
     assert rise(fixed_pairs(bots="typical")) >= 0.75 * rise(moves_in(experiments.traces["fixed pairs"]))
 
 
-@KNOWN_MISS
 def test_so_do_bots_fitted_to_those_pairs_alone(montero):
     population = fit(montero, MODEL).populations[MODEL]
     assert rise(fixed_pairs(population=population)) >= 0.75 * rise(moves_in(montero.trace))

@@ -44,6 +44,21 @@ def by_round(moves, matches):
     return moves[moves["match"].isin(matches)].groupby("round")["cooperated"].mean().to_numpy()
 
 
+def spread(moves):
+    """The SD of cooperation between people."""
+    return moves.groupby("participant", observed=True)["cooperated"].mean().std()
+
+
+def spread_ratio(forecast):
+    """The spread between the bots of a session, over that between its people."""
+    people, bots = [], []
+    for session, play in zip(forecast.sessions, forecast.plays, strict=True):
+        trace = play_trace(play)
+        people.append(spread(session.moves))
+        bots.append(moves_in(trace).groupby(trace["cluster"], observed=True).apply(spread).mean())
+    return np.mean(bots) / np.mean(people)
+
+
 def session_intervals(left_out):
     """A row for each real session. Neither its bots nor their allowance for error have seen its treatment."""
     rows = []

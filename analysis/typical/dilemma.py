@@ -32,7 +32,7 @@ WEIGHTS = [*PERSONAL, *(name for name in _DECLARED if name not in PERSONAL)]
 # Each real session is played this many times.
 REPEATS = 40
 # With a weak prior, the personal weights take up what people learnt from their partners, and the bots of a session then
-# differ more than its people do. This is the strength at which they differ as much: see docs/reference/typical.md.
+# differ more than its people do. At this strength they come closest: see docs/reference/typical.md.
 PRIOR_PEOPLE = 200
 _DIGITS = 3
 # Near the middle of its range, a `Scale` is a straight line of this slope.
@@ -54,7 +54,7 @@ class _ShowingTerms(ExperiencedReciprocity):
 
 @dataclass(frozen=True)
 class Forecast:
-    """A treatment's real sessions, and the play of each one's design by bots fitted without that treatment."""
+    """A treatment's real sessions, and the play of each one's design by bots."""
 
     sessions: list[LabSession]
     plays: list[Play]
@@ -116,12 +116,12 @@ class Experiments:
 
     @cached_property
     def left_out(self) -> dict[str, Forecast]:
-        """By treatment, for those whose whole sessions are known."""
+        """By bots fitted without the treatment, for each whose whole sessions are known."""
         treatments: dict[str, list[LabSession]] = {}
         for name, source in SOURCES.items():
             for session in self.sessions[name] if source.whole_sessions else ():
                 treatments.setdefault(session.treatment, []).append(session)
-        return {name: _forecast(sessions, self.population(without=name)) for name, sessions in treatments.items()}
+        return {name: forecast_of(sessions, self.population(without=name)) for name, sessions in treatments.items()}
 
     def typical(self) -> Typical:
         return Typical(
@@ -142,7 +142,7 @@ def error_of(forecasts: Sequence[Forecast]) -> float:
     return float(np.sqrt(np.mean((observed - expected) ** 2)))
 
 
-def _forecast(sessions: list[LabSession], population: Population) -> Forecast:
+def forecast_of(sessions: list[LabSession], population: Population) -> Forecast:
     bots = (Spec.fitted(population),) * 2
     plays = []
     for number, session in enumerate(sessions):
