@@ -141,3 +141,4 @@ def _write_parquet(parts: "Iterable[pd.DataFrame]", path: Path) -> None:
             if writer is None:
                 writer = stack.enter_context(pq.ParquetWriter(path, table.schema, write_statistics=False))
             writer.write_table(table.cast(writer.schema))
+            del part, table  # They would stay in memory while the next part is made.
