@@ -32,8 +32,8 @@ lint: .venv/dev.stamp
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/dev.stamp .venv/peers.stamp
-	$(BIN)/python -m benchmarks --peers .venv/peers/bin/python $(if $(DATA),--data "$(DATA)") $(ARGS)
+bench: .venv/dev.stamp .venv/peers.stamp .venv/nuts.stamp
+	$(BIN)/python -m benchmarks --peers .venv/peers/bin/python --nuts .venv/nuts/bin/python $(if $(DATA),--data "$(DATA)") $(ARGS)
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

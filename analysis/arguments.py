@@ -54,7 +54,7 @@ _DESCRIPTIONS = {
     "score": 'Whose moves count: "human", "bot" or "all". "auto" takes people\'s, or bots\' if there are none.',
     "after_replacement": "Whether to score moves made after a bot took over a partner's seat.",
     "people": "A table with a row for each `participant`, and covariates as its other columns.",
-    "agents": "Agents to rank beside the models, as `exchangelab.agents.scoring.Contestants`.",
+    "agents": "Agents to rank beside the models, as `exchangelab.agents.scoring.ScoredAgents`.",
     "effort": "Multiplies the iterations and draws of each fit.",
     "seed": "The same seed gives the same result.",
     "workers": "The processes to use. By default, a long job uses all cores.",

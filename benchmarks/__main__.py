@@ -18,6 +18,7 @@ PARTS = ("offline", "live", "models", "commands", "features", "fitting")
 def main(
     parts: Annotated[list[str] | None, typer.Argument(help=f"Any of {', '.join(PARTS)}; all by default.")] = None,
     peers: Annotated[str, typer.Option(help="The Python that has benchmarks/requirements.txt.")] = sys.executable,
+    nuts: Annotated[str, typer.Option(help="The Python that has validation/nuts/requirements.txt.")] = sys.executable,
     data: Annotated[Path | None, typer.Option(help="The folder of public data, for timing `fit`.")] = None,
 ) -> None:
     print(f"{cpu_count()} cores, {platform.platform()}, Python {platform.python_version()}")
@@ -29,7 +30,7 @@ def main(
             "models": models.measure(versions),
             "commands": commands.measure(versions),
             "features": features.measure(versions.new),
-            "fitting": fitting.measure(versions, data),
+            "fitting": fitting.measure(versions, data, nuts),
         }
         for part in parts or PARTS:
             print(f"\n{part}")

@@ -1,5 +1,7 @@
 """`fit` and `recover` beside 0.1.0's, and their new options. This is the slow part."""
 
+import json
+import subprocess
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -9,17 +11,21 @@ from typing import Any
 import numpy as np
 
 import exchangelab as xl
+from analysis.typical.experiments import SOURCES
 from benchmarks import commands, features
-from benchmarks.versions import Versions
+from benchmarks.timing import cpu_seconds
+from benchmarks.versions import REPOSITORY, Versions
+from validation.nuts.moves import moves_of
 
 MONTERO = "participant=player,partner=opponent,action=action_player,partner_action=action_opponent"
 MATRICES = 40
 
 
-def measure(versions: Versions, data: Path | None) -> Iterator[str]:
+def measure(versions: Versions, data: Path | None, nuts_python: str) -> Iterator[str]:
     yield "Wall seconds and peak memory"
     if data:
         yield from _public_data(versions, data.resolve())
+        yield from _beside_nuts(versions, data.resolve(), nuts_python)
     yield from _changing_payoffs(versions)
     yield versions.row("recover with its defaults", "recover", "ipd", "--out", "recovery")
     two_models = "fit --models memory_one,q_learning --out fit"
@@ -37,6 +43,21 @@ def _public_data(versions: Versions, data: Path) -> Iterator[str]:
     for name, (file, options) in studies.items():
         arguments = ["fit", file, "--level", "descriptive", "--folds", file.with_name("folds.csv"), *options]
         yield versions.row(f"default fit, {name}", *arguments, "--out", file.parent.name)
+
+
+def _beside_nuts(versions: Versions, data: Path, nuts_python: str) -> Iterator[str]:
+    """In CPU seconds, without imports. NumPyro's include its compilation, and leave out the held-out predictions."""
+    trace, model = SOURCES["fixed pairs"].read(data).trace, "memory_one"
+    seconds, fit = cpu_seconds(lambda: xl.fit(trace, model, workers=1))
+    moves = versions.scratch / "moves.npz"
+    np.savez(moves, fold=fit.people["fold"].to_numpy(dtype=str), **moves_of(trace))
+    nuts = json.loads(subprocess.check_output([nuts_python, "-m", "benchmarks.nuts", model, moves], cwd=REPOSITORY))
+    theirs = nuts["seconds"]
+    yield f"{model} with five folds: {seconds:.1f} CPU s; NumPyro {theirs:.0f}; ratio {theirs / seconds:.0f}"
+    effective = fit.convergence.set_index("model")["effective_draws"][model]
+    mean = fit.populations[model].levels["descriptive"].mean[0]
+    yield f"  effective draws {effective:.0f}; NumPyro {nuts['effective_draws']:.0f}"
+    yield f"  mean of the first parameter {mean:.2f}; NumPyro {nuts['mean']:.2f}"
 
 
 def write_changing_payoffs(path: Path, matrices: int) -> None:

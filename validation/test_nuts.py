@@ -12,6 +12,7 @@ from scipy.special import logit
 from analysis.fitting import fit
 from analysis.pilot import pilot
 from tests.analysis.fitting.simulated import population_of
+from validation.nuts.moves import moves_of
 
 pytestmark = pytest.mark.long
 REFERENCE = Path(__file__).parent / "nuts" / "reference.py"
@@ -40,12 +41,7 @@ def real(montero):
 def by_nuts(model, trace, folder):
     if "NUTS_PYTHON" not in os.environ:
         pytest.fail("NUTS_PYTHON must name a Python that has NumPyro. `make validate` makes one.")
-    moves = trace.astype({"participant": "str"}).assign(own=(trace["action"] == "C").astype(int))
-    moves["other"] = moves.groupby(["session", "group", "round"], observed=True)["own"].transform("sum") - moves["own"]
-    wide = {name: moves.pivot(index="round", columns="participant", values=name) for name in ("own", "other", "payoff")}
-    people = moves.groupby("participant").first()
-    arm, cluster = (people["condition"] == "b").to_numpy(dtype=float), pd.factorize(people["cluster"])[0]
-    np.savez(folder / "moves.npz", **(wide | {"payoff": wide["payoff"] / 4}), arm=arm, cluster=cluster)
+    np.savez(folder / "moves.npz", **moves_of(trace))
     subprocess.run([os.environ["NUTS_PYTHON"], REFERENCE, model, folder / "moves.npz", folder / "nuts.npz"], check=True)
     return np.load(folder / "nuts.npz")
 

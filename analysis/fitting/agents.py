@@ -9,7 +9,7 @@ from model_bots.batch import Agents
 from model_bots.spec import Spec
 
 
-class Contestants(Protocol):
+class AgentScorer(Protocol):
     specs: Mapping[str, Spec]  # By label
     repeats: int  # How often each plays the study freely
     cautions: list[str]  # From `predict`

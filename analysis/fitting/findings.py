@@ -153,7 +153,7 @@ def cautions(fit: Fit) -> list[str]:
     if len(unsettled):
         said.append(
             f"The estimates of {listing(unsettled)} have not converged, so they are rough. Before you report them, fit "
-            f"again with --effort {1 if fit.effort < 1 else min(4 * fit.effort, MAX_EFFORT):g}."
+            f"again with --effort {min(4 * max(fit.effort, 1), MAX_EFFORT):g}."
         )
     if given := [label for label in fit.comparison["model"] if label not in [*fit.spaces, *fit.agents, BOOSTING]]:
         said.append(

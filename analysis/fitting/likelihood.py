@@ -19,6 +19,7 @@ SMALLEST_PROBABILITY = 1e-9
 BATCH_SEATS = 4096
 # The fixed cost of a step is about that of this many seats.
 _SEATS_A_STEP = 1000
+# A batch that has been replayed this many times keeps its steps.
 _OFTEN = 20
 _MOVES_AT_ONCE = 1_000_000
 _SAFE_FACTORS = int(math.log(1e-300, SMALLEST_PROBABILITY))
@@ -69,7 +70,7 @@ class Likelihood:
         return chances.reshape(len(chances), *points.shape[2:])
 
     def _steps(self, people: Ints) -> Iterable[Step]:
-        """What a batch saw is kept once it has been replayed a few times, as the sampler's batches are."""
+        """The sampler replays the same batches again and again, so what they saw is kept."""
         key = people.tobytes()
         self._replays[key] += 1
         if self._replays[key] == _OFTEN:

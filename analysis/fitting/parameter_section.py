@@ -125,9 +125,9 @@ def add_parameters(report: Report, fit: Fit) -> None:
         report.table(None, pd.DataFrame(shown), caption, digits=2)
     caption = (
         f"A fit has converged when its coefficients have an R-hat below {R_HAT} and "
-        f"{EFFECTIVE_DRAWS * max(fit.effort, 1):g} effective draws, and its SDs an R-hat below {SD_R_HAT}. The best "
-        "model, and any that --models names, is sampled in full: until it converges or reaches a limit. The others get "
-        "a brief run."
+        f"{EFFECTIVE_DRAWS} effective draws, and its SDs an R-hat below {SD_R_HAT}. The best "
+        "model, and any that --models names, is sampled in full: until it converges or cannot within a limit. The "
+        "others get a brief run. Intervals are widened where few draws are effective."
     )
     labels = {"r_hat": "R-hat", "sd_r_hat": "R-hat of SDs"}
     digits = {"r_hat": 2, "sd_r_hat": 2, "effective_draws": 0}

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import stats
 
 from analysis.fitting.chain_likelihood import ChainLikelihood
 from analysis.fitting.hierarchy import Hierarchy
@@ -16,6 +17,9 @@ R_HAT, EFFECTIVE_DRAWS, SD_R_HAT = 1.05, 100, 1.1
 MIN_EFFORT, MAX_EFFORT = 0.1, 100
 _FEWEST_SWEEPS = 6
 _GROWTH = 1.5
+# Chains stop early if their limit would not be enough even at this many times their rate of effective draws so far.
+_HOPE = 2
+_FEWEST_EFFECTIVE = 4
 # The brief chains of a model with more parameters than this are longer in proportion.
 _PARAMETERS_OF_BRIEF = 7
 # People's points are thinned to no more than this many draws a chain.
@@ -71,22 +75,23 @@ class FoldDraws:
 def sample_posteriors(
     studies: Sequence[Hierarchy], seed: int, effort: float = 1, lengthens: bool = True
 ) -> list[Posterior]:
-    """Each study's. The studies have the same design, and their chains lengthen until all have converged."""
+    """Each study's. The studies have the same design."""
     lengths = FULL[studies[0].space.spec.model.costly]
     members = np.ones((len(studies), lengths.chains, studies[0].people), dtype=bool)
     chains = _Chains(ChainLikelihood(studies, members), lengths, seed, effort)
     of_studies = np.arange(len(studies) * lengths.chains).reshape(len(studies), -1)
-    draws, limit = _sweeps(lengths.draws, effort), _sweeps(lengths.most, effort)
-    chains.draw_until(draws)
-    while lengthens and draws < limit and not all(_is_enough(chains.population(own), effort) for own in of_studies):
-        draws = min(round(_GROWTH * draws), limit)
-        chains.draw_until(draws)
+    first, limit = _sweeps(lengths.draws, effort), _sweeps(lengths.most, effort)
+    chains.draw_until(draws := first)
+
+    def wants_more(own: Ints) -> bool:
+        convergence = diagnose(*chains.population(own))
+        if convergence.converged:
+            return convergence.effective_draws < EFFECTIVE_DRAWS * effort
+        return draws == first or convergence.effective_draws * _HOPE * limit / draws >= EFFECTIVE_DRAWS
+
+    while lengthens and draws < limit and any(map(wants_more, of_studies)):
+        chains.draw_until(draws := min(round(_GROWTH * draws), limit))
     return [chains.posterior(own) for own in of_studies]
-
-
-def _is_enough(population: tuple[Floats, Floats], effort: float) -> bool:
-    convergence = diagnose(*population)
-    return convergence.converged and convergence.effective_draws >= EFFECTIVE_DRAWS * effort
 
 
 def sample_folds(
@@ -158,6 +163,21 @@ def diagnose(coefficients: Floats, covariances: Floats) -> Convergence:
         sd_r_hat = float(np.max(array_stats.rhat(by_variance))) if len(by_variance) else 1.0
     converged = r_hat < R_HAT and effective >= EFFECTIVE_DRAWS and sd_r_hat < SD_R_HAT
     return Convergence(by_coefficient[0].size, r_hat, effective, sd_r_hat, converged)
+
+
+def with_monte_carlo_error(coefficients: Floats) -> Floats:
+    """All chains' draws, (draw, coefficient), spread out to allow for how few of them are effective.
+
+    A few draws miss the posterior's centre and understate its width. The factor is that by which a 95% prediction
+    interval from so many independent draws exceeds the normal one: 1.02 for 100, and 1.21 for 10.
+    """
+    from arviz_stats.base import array_stats
+
+    with np.errstate(divide="ignore", invalid="ignore"):
+        effective = np.fmax(array_stats.ess(coefficients.transpose(2, 0, 1)), _FEWEST_EFFECTIVE)
+    factors = stats.t.ppf(0.975, effective - 1) * np.sqrt(1 + 1 / effective) / stats.norm.ppf(0.975)
+    draws = np.concatenate(list(coefficients))
+    return draws.mean(axis=0) + factors * (draws - draws.mean(axis=0))
 
 
 def _sweeps(usual: int, effort: float) -> int:

@@ -10,7 +10,7 @@ import pandas as pd
 from analysis import effects
 from analysis.falsification import Falsification, add_falsification, failures, falsify
 from analysis.fitting import boosting, findings, parameter_section
-from analysis.fitting.agents import Contestants
+from analysis.fitting.agents import AgentScorer
 from analysis.fitting.candidates import BASELINES, STATED_LAPSE
 from analysis.fitting.comparison import BEST, WORSE
 from analysis.fitting.findings import subjects
@@ -49,14 +49,14 @@ FILES = (
 )
 
 
-def write_fit(fit: Fit, out: str | Path, *, inputs: Sequence[Path] = (), agents: Contestants | None = None) -> Report:
+def write_fit(fit: Fit, out: str | Path, *, inputs: Sequence[Path] = (), agents: AgentScorer | None = None) -> Report:
     """Write the report, its tables and figures, and the populations."""
     report = fit_report(fit, agents)
     report.write(out, inputs)
     return report
 
 
-def fit_report(fit: Fit, agents: Contestants | None = None) -> Report:
+def fit_report(fit: Fit, agents: AgentScorer | None = None) -> Report:
     """What the treatments changed comes first, where there are any, and the choice of model next."""
     report = Report(f"Which model describes these {subjects(fit)}?")
     behaviour = effects.effects_of(fit.trace, fit.scored)
@@ -99,7 +99,7 @@ def _bots(fit: Fit, label: str) -> Spec:
     return Spec.fitted(fit.populations[label], {model.name: model})
 
 
-def _free_play(fit: Fit, bots: dict[str, Spec], agents: Contestants | None) -> Falsification:
+def _free_play(fit: Fit, bots: dict[str, Spec], agents: AgentScorer | None) -> Falsification:
     if not (agents and agents.repeats):
         return falsify(fit.trace, fit.scored, bots, fit.seed)
     everyone = {**bots, **agents.specs}
@@ -234,7 +234,7 @@ def _methods(fit: Fit) -> list[str]:
         "& Wand's (2013). The posterior was sampled by Metropolis-within-Gibbs with interweaving (Yu & Meng 2011), and "
         "checked by R-hat and the effective sample size (Vehtari et al. 2021, ArviZ). Intervals are 95% posterior "
         "intervals; those of coefficients, and all p-values, use the normal distribution with the posterior's mean "
-        "and SD. "
+        "and SD. The coefficients' draws were first spread out to allow for their Monte Carlo error. "
         f"Models with internal noise were averaged over {AVERAGED_DRAWS} fixed Sobol draws of it. "
         f"The effort was {fit.effort:g}.",
         f"Models were compared by cross-validation in {counted(fit.people['fold'].nunique(), 'fold')} (listed in "

@@ -12,7 +12,7 @@ from analysis.arguments import documented
 from analysis.behaviour.rounds import game_of
 from analysis.effects import observed_arms
 from analysis.fitting import arms, results, stages, summaries
-from analysis.fitting.agents import Contestants
+from analysis.fitting.agents import AgentScorer
 from analysis.fitting.boosting import BOOSTING, boosted_chances, completeness
 from analysis.fitting.candidates import Models, as_published, candidates, named, one_hidden_match, without_boosting
 from analysis.fitting.comparison import compare
@@ -45,7 +45,7 @@ def fit(
     formula: str | Iterable[str] | None = None,
     people: Source | None = None,
     predictions: Source | None = None,
-    agents: Contestants | None = None,
+    agents: AgentScorer | None = None,
     folds: Folds = None,
     score: str = "auto",
     after_replacement: bool = False,
@@ -110,7 +110,7 @@ def fit(
 
     is_long = scored.sum() * sum(space.size for space in spaces.values()) >= _LONG_JOB
     total = 2 * len(fitted) + len(unfitted) + len(by_name) + 1
-    jobs = Jobs(total, progress, workers or (None if is_long else 1), ray_address, checkpoint)
+    jobs = Jobs(total, progress, workers or (None if is_long or ray_address else 1), ray_address, checkpoint)
     [first_runs] = jobs.run([(stages.held_out, fitted)], is_last=False)
     predicted = {label: each.predictions for label, each in first_runs.items()}
     scores = {label: results.held_out_table(work.samples, predicted[label]) for label, work in fitted.items()}

@@ -12,8 +12,6 @@ from analysis.fitting.space import Space
 from analysis.fitting.stages import Work
 from analysis.jobs import Progress, run_jobs
 
-Stage = Callable[[Work], Any]
-
 
 class Jobs:
     """Runs stages in batches, under one count of progress. The `total` is a guess until the last batch."""
@@ -24,7 +22,9 @@ class Jobs:
         self._total, self._done, self._progress = total, 0, progress
         self._where: dict[str, Any] = {"workers": workers, "ray_address": address, "checkpoint": checkpoint}
 
-    def run(self, batch: Sequence[tuple[Stage, Mapping[str, Work]]], is_last: bool) -> list[dict[str, Any]]:
+    def run(
+        self, batch: Sequence[tuple[Callable[[Work], Any], Mapping[str, Work]]], is_last: bool
+    ) -> list[dict[str, Any]]:
         """For each stage of the batch, its results by model. Those of the first stage are started first."""
         tasks = {(n, label): (stage, work) for n, (stage, works) in enumerate(batch) for label, work in works.items()}
         if is_last:
@@ -47,7 +47,7 @@ def cost_of(space: Space) -> tuple[bool, bool, int]:
     return model.costly, not model.linear_in, space.size
 
 
-def _run(task: tuple[Stage, Work]) -> Any:
+def _run(task: tuple[Callable[[Work], Any], Work]) -> Any:
     stage, work = task
     return stage(work)
 

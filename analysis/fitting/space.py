@@ -67,11 +67,6 @@ class Space:
         positions = [0.5 if scale.name == "lapse" else at for scale, at in zip(self.scales, positions, strict=True)]
         return logit(np.clip(positions, _START_MARGIN, 1 - _START_MARGIN))
 
-    def first_guess(self, level: Level) -> Distribution:
-        """The population before any data: around the centre, with the declared spreads."""
-        covariance = np.diag(np.square(self.spreads))
-        return Distribution(people=0, mean=self.centre(level).tolist(), covariance=covariance.tolist())
-
     def population(self, games: Sequence[Game], levels: Mapping[Level, Distribution], **more: Any) -> Population:
         return Population(
             model=self.spec.model.name,

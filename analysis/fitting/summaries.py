@@ -8,7 +8,7 @@ from scipy import stats
 
 from analysis.effects.inference import holm
 from analysis.fitting.hierarchy import Hierarchy
-from analysis.fitting.posterior import Posterior
+from analysis.fitting.posterior import Posterior, with_monte_carlo_error
 from analysis.fitting.regression import Regression
 from analysis.fitting.space import Space
 from games.arrays import Bools, Floats
@@ -40,7 +40,7 @@ class Draws:
 
     @classmethod
     def of(cls, hierarchy: Hierarchy, posterior: Posterior) -> "Draws":
-        coefficients = hierarchy.by_parameter(np.concatenate(list(posterior.coefficients)))
+        coefficients = hierarchy.by_parameter(with_monte_carlo_error(posterior.coefficients))
         return cls(coefficients, hierarchy.between_people(posterior.covariances.mean(axis=(0, 1))))
 
     @classmethod

@@ -47,8 +47,8 @@ def findings(result: Recovery) -> list[str]:
     settled = result.populations.groupby(["model", "repeat"])["converged"].first()
     if not settled.all():
         lines.append(
-            f"Of {len(settled):,} fits, {len(settled) - settled.sum():,} had not converged, which lowers the coverage "
-            "a little. Raise --effort."
+            f"Of {len(settled):,} fits, {len(settled) - settled.sum():,} had not converged, so their intervals were "
+            "widened. `fit` runs longer chains, and gives somewhat narrower ones. Raise --effort to come nearer them."
         )
     return lines
 

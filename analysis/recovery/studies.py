@@ -61,7 +61,7 @@ def _played(study: SimulatedStudy) -> _Played:
     samples, _ = with_folds(samples_of(trace, scored), None, study.seed)
     variables = variables_of(trace, scored)
     works = {
-        label: work_for(space, samples, variables, (), study.seed, study.effort)
+        label: replace(work_for(space, samples, variables, (), study.seed, study.effort), lengthens=False)
         for label, space in study.spaces.items()
     }
     return _Played(study, truth, trace, works)

@@ -31,7 +31,7 @@ from model_bots.story import Played, Start
 FREE_PLAY = "free play"
 
 
-class Contestants:
+class ScoredAgents:
     """What `fit` and `write_fit` take as `agents`. `study` has the wording."""
 
     def __init__(

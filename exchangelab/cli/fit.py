@@ -70,21 +70,21 @@ def fit(
         folders = folders_by_game(claim, out, fitting.FILES, [game] if game else data.games)
         for name, folder in folders.items():
             with common.progress_bar(f"Fitting {name}") as progress, ExitStack() as stack:
-                contestants = None
+                scored_agents = None
                 if called:
-                    from exchangelab.agents.scoring import Contestants
+                    from exchangelab.agents.scoring import ScoredAgents
 
                     calls = stack.enter_context(
                         agents.calling(folder / agents.CALLS_FILE, max_calls, parallel, progress)
                     )
-                    contestants = Contestants(called, calls, common.study_folder(study), agent_repeats, call_seconds)
+                    scored_agents = ScoredAgents(called, calls, common.study_folder(study), agent_repeats, call_seconds)
                 result = fitting.fit(
                     data.of_game(name),
                     models,
                     formula=formula,
                     people=people,
                     predictions=predictions,
-                    agents=contestants,
+                    agents=scored_agents,
                     folds=folds,
                     score=score,
                     after_replacement=after_replacement,
@@ -97,9 +97,9 @@ def fit(
                     checkpoint=folder / CHECKPOINT,
                     progress=progress,
                 )
-                report = fitting.write_fit(result, folder, agents=contestants)
-                if contestants:
-                    write_table(replies := contestants.replies(), folder / "replies.csv")
+                report = fitting.write_fit(result, folder, agents=scored_agents)
+                if scored_agents:
+                    write_table(replies := scored_agents.replies(), folder / "replies.csv")
                     report.findings.append(agents.summary_of(replies))
             common.print_table(result.comparison[["model", "log_loss", "difference", "verdict"]])
             print(*report.findings, "", sep="\n\n", end="")

@@ -20,9 +20,9 @@ DF = 8
 
 
 def by_situation(situation, hits, count):
-    """The log-likelihood of a model with one logit for each situation."""
+    """Each person's log-likelihood under a model with one logit for each situation."""
     yes, no = (np.array([(wanted & (situation == k)).sum(axis=0) for k in range(count)]).T for wanted in (hits, ~hits))
-    return lambda points: (yes * log_sigmoid(points) + no * log_sigmoid(-points)).sum()
+    return lambda points: (yes * log_sigmoid(points) + no * log_sigmoid(-points)).sum(axis=1)
 
 
 def after_first(situation):
@@ -52,9 +52,9 @@ def roth_erev(own, other, payoff):
             chosen = jnp.array([cooperated, 1 - cooperated])
             log_chance = jnp.log((propensities * chosen).sum(axis=0) / propensities.sum(axis=0))
             shares = jnp.where(chosen, 1 - experimentation, experimentation)
-            return (1 - forgetting) * propensities + points_won * shares, log_chance.sum()
+            return (1 - forgetting) * propensities + points_won * shares, log_chance
 
-        return jax.lax.scan(play, jnp.array([strength, strength]), (own, payoff))[1].sum()
+        return jax.lax.scan(play, jnp.array([strength, strength]), (own, payoff))[1].sum(axis=0)
 
     return [0.5, 0.2, 0.2], log_likelihood
 
@@ -72,12 +72,14 @@ def huang_wand_effects(name, units, size, prior_scale):
 def hierarchy(centre, log_likelihood, arm, cluster):
     size = len(centre)
     mean = numpyro.sample("mean", dist.Normal(logit(jnp.array(centre)), 3))
-    slope = numpyro.sample("slope", dist.Normal(0, 2.5).expand([size]))
-    numpyro.deterministic("intercept", mean - arm.mean() * slope)
+    if arm is not None:
+        slope = numpyro.sample("slope", dist.Normal(0, 2.5).expand([size]))
+        numpyro.deterministic("intercept", mean - arm.mean() * slope)
+        mean = mean + (arm - arm.mean())[:, None] * slope
     clusters = huang_wand_effects("cluster", cluster.max() + 1, size, 0.5)
-    people = huang_wand_effects("person", len(arm), size, 1.0)
-    points = numpyro.deterministic("points", mean + (arm - arm.mean())[:, None] * slope + clusters[cluster] + people)
-    numpyro.factor("choices", log_likelihood(points))
+    people = huang_wand_effects("person", len(cluster), size, 1.0)
+    points = numpyro.deterministic("points", mean + clusters[cluster] + people)
+    numpyro.factor("choices", log_likelihood(points).sum())
 
 
 if __name__ == "__main__":

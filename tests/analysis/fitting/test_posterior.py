@@ -12,7 +12,7 @@ from analysis.fitting.arms import parameter_table
 from analysis.fitting.chain_likelihood import ChainLikelihood
 from analysis.fitting.findings import cautions
 from analysis.fitting.hierarchy import Hierarchy
-from analysis.fitting.posterior import FULL, diagnose, sample_posteriors
+from analysis.fitting.posterior import FULL, diagnose, sample_posteriors, with_monte_carlo_error
 from analysis.fitting.sampler import Sampler
 from analysis.fitting.summaries import coefficient_table
 from analysis.pilot import pilot
@@ -147,8 +147,23 @@ def test_a_fit_draws_more_until_it_has_converged_or_says_that_it_has_not():
     assert table["converged"]["base_rate"]
     assert first < table["draws"]["base_rate"] < most
     assert not table["converged"]["q_learning"]
-    assert table["draws"]["q_learning"] == most
+    assert first < table["draws"]["q_learning"] < most / 2, "It goes on, but not for long where that is hopeless"
     assert "The estimates of q_learning have not converged" in " ".join(cautions(result))
     pd.testing.assert_series_equal(
         result.parameters["converged"], result.parameters["model"].map(table["converged"]), check_names=False
     )
+
+
+def test_intervals_from_chains_that_crawl_still_cover():
+    """Each parameter is standard normal, and its chains have about ten effective draws."""
+    rng = np.random.default_rng(7)
+    chains = np.empty((4, 100, 600))
+    chains[:, 0] = rng.normal(size=(4, 600))
+    for draw in range(1, 100):
+        chains[:, draw] = 0.97 * chains[:, draw - 1] + rng.normal(0, np.sqrt(1 - 0.97**2), (4, 600))
+
+    def coverage(draws):
+        return np.diff(stats.norm.cdf(np.quantile(draws, [0.025, 0.975], axis=0)), axis=0).mean()
+
+    assert coverage(chains.reshape(400, 600)) < 0.91
+    assert coverage(with_monte_carlo_error(chains)) == pytest.approx(0.95, abs=0.02)

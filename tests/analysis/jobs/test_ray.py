@@ -26,7 +26,12 @@ class Coin(Model):
         pathlib.Path(%r, os.environ.get("RAY_RAYLET_PID", "local")).touch()
         return cooperate_with(self.bias)
 """
-POWER = "power ipd --bots coin --bots coin(bias=0.51) --groups 10,50 --rounds 100 --studies 250"
+PILOT = "pilot ipd --bots coin --groups 6 --rounds 10 --out trace.csv"
+COMMANDS = {
+    "power ipd --bots coin --bots coin(bias=0.51) --groups 10,50 --rounds 100 --studies 250": "power.csv",
+    "fit trace.csv --models coin --effort 0.1": "posteriors.csv",
+    "recover ipd --models coin,repeat_last --groups 4 --rounds 10 --repeats 2 --effort 0.1": "confusion.csv",
+}
 
 
 @pytest.fixture
@@ -54,15 +59,24 @@ def test_one_worker_two_workers_and_two_ray_nodes_write_the_same_files(tmp_path,
     (tmp_path / "study" / "models" / "coin.py").write_text(OWN_MODEL % str(tmp_path / "nodes"))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(registry, "_models", registry.all_models())
-    for workers in ("1", "2"):
-        assert CliRunner().invoke(app, [*POWER.split(), "--workers", workers, "--out", workers]).exit_code == 0
-    command = [sys.executable, "-m", "exchangelab", *POWER.split(), "--ray", address, "--out", "ray"]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=240)
-    assert done.returncode == 0, done.stderr
-    outputs = [{file.name: file.read_bytes() for file in Path(out).glob("[!.]*")} for out in ("1", "2", "ray")]
-    assert set(outputs[0]) == {"arms.csv", "power.csv", "power.svg", "report.html"}
-    assert outputs[0] == outputs[1] == outputs[2]
-    assert len({file.name for file in (tmp_path / "nodes").iterdir()} - {"local"}) == 2
+    assert CliRunner().invoke(app, PILOT.split()).exit_code == 0
+    for line, expected in COMMANDS.items():
+        name, *_ = arguments = line.split()
+        for workers in ("1", "2"):
+            assert CliRunner().invoke(app, [*arguments, "--workers", workers, "--out", name + workers]).exit_code == 0
+        for node in (tmp_path / "nodes").iterdir():
+            node.unlink()
+        command = [sys.executable, "-m", "exchangelab", *arguments, "--ray", address, "--out", f"{name}_ray"]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=240)
+        assert done.returncode == 0, done.stderr
+        outputs = [
+            {file.name: file.read_bytes() for file in Path(name + where).glob("[!.]*.*")}
+            for where in ("1", "2", "_ray")
+        ]
+        assert {expected, "report.html"} <= set(outputs[0])
+        assert outputs[0] == outputs[1] == outputs[2]
+        nodes = {file.name for file in (tmp_path / "nodes").iterdir()} - {"local"}
+        assert len(nodes) >= (2 if name == "power" else 1)
 
 
 def test_an_address_that_does_not_answer_is_refused():
