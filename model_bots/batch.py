@@ -122,7 +122,7 @@ def _in_step(tables: Tables, team: Team) -> Iterator[Team]:
     if not waits.any():
         yield team
         return
-    # Each bot's waits come first, whichever of its matches they precede.
+    # Bots play together if their waits begin and end at the same ticks, whichever of their matches those precede.
     order = np.argsort(~waits, axis=0, kind="stable")[: waits.sum(axis=0).max()]
     spans = [np.take_along_axis(np.where(waits, ticks, 0), order, axis=0) for ticks in (free, starts)]
     _, pattern = np.unique(np.vstack(spans), axis=1, return_inverse=True)

@@ -42,8 +42,10 @@ def _draw_network(axis: "Axes", game: Game) -> None:
         left = np.array([-along[1], along[0]])
         tail = start + 0.32 * along + 0.08 * left
         axis.arrow(*tail, *(1.36 * along), head_width=0.09, length_includes_head=True, color=GREY, linewidth=0.8)
-        text = f"+{reward:g}{' ' if along[0] else chr(10)}−{punishment:g}"
-        x, y = (start + end) / 2 + (0.26 if along[0] else 0.33) * left
+        is_horizontal = along[0] != 0
+        separator = " " if is_horizontal else "\n"
+        text = f"+{reward:g}{separator}−{punishment:g}"
+        x, y = (start + end) / 2 + (0.26 if is_horizontal else 0.33) * left
         axis.text(x, y, text, ha="center", va="center", fontsize=8.5)
     for seat, (x, y) in _CORNERS.items():
         axis.plot(x, y, "o", markersize=18, color=COLOURS[0 if seat == "A" else -1])

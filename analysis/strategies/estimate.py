@@ -197,7 +197,8 @@ class _Arm:
             tremble_se = np.concatenate([each.tremble for each in self.resamples]).std(ddof=1)
             single = self.twins.sum(axis=1) == 1
             low, high = np.quantile(drawn, [0.025, 0.975], axis=1)
-            se, low = np.where(single, drawn.std(axis=1, ddof=1), np.nan), low * single
+            se = np.where(single, drawn.std(axis=1, ddof=1), np.nan)
+            low = np.where(single, low, 0)  # A twin's own share could be anything up to the total.
         alike = self._alike()
         table = {
             "condition": self.condition,

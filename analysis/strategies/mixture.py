@@ -45,7 +45,7 @@ class Mixture:
     def best(self) -> MixtureFits:
         """The maximum-likelihood fit."""
         counts = np.repeat(np.bincount(self.kind).astype(float)[:, None], len(_STARTS), axis=1)
-        fits = self._climb(counts, np.array(_STARTS), tolerance=1e-11)
+        fits = self._maximise(counts, np.array(_STARTS), tolerance=1e-11)
         top = [int(fits.log_likelihood.argmax())]
         return MixtureFits(fits.shares[:, top], fits.tremble[top], fits.log_likelihood[top])
 
@@ -56,38 +56,37 @@ class Mixture:
         clusters = cluster.max() + 1
         times = np.random.default_rng(seed).multinomial(clusters, np.full(clusters, 1 / clusters), draws).T
         counts = csr_array((np.ones(len(cluster)), (self.kind, cluster))) @ times
-        return self._climb(counts, np.full(draws, tremble), tolerance=1e-6)
+        return self._maximise(counts, np.full(draws, tremble), tolerance=1e-6)
 
     def likelihoods(self, tremble: float) -> Floats:
         """Each person's likelihood under each strategy, relative to their best: (person, strategy)."""
         return (tremble / (1 - tremble)) ** self._extra[self.kind]
 
-    def _climb(self, counts: Floats, tremble: Floats, tolerance: float) -> MixtureFits:
+    def _maximise(self, counts: Floats, tremble: Floats, tolerance: float) -> MixtureFits:
         """EM from equal shares, sped up by SQUAREM (Varadhan & Roland 2008). `counts` is (kind of person, fit)."""
         points = np.vstack([np.full((self._strategies, len(tremble)), 1 / self._strategies), tremble])
-        active, longest = np.arange(len(tremble)), np.full(len(tremble), 4.0)
+        active, longest_steps = np.arange(len(tremble)), np.full(len(tremble), 4.0)
         for _ in range(_MAX_STEPS):
-            start, weights = points[:, active], counts[:, active]
-            first, before = self._step(start, weights)
-            second, to_beat = self._step(first, weights)
-            change, bend = first - start, second - 2 * first + start
-            stride = np.clip(
-                np.linalg.norm(change, axis=0) / (np.linalg.norm(bend, axis=0) + _TINY), 1, longest[active]
-            )
-            # A leap must not wipe out a share, which EM would be slow to bring back.
-            leap = np.maximum(start + 2 * stride * change + stride**2 * bend, second / 5)
-            leap = np.vstack([leap[:-1] / leap[:-1].sum(axis=0), np.clip(leap[-1], *_TREMBLES)])
-            landed, reached = self._step(leap, weights)
-            points[:, active] = np.where(reached >= to_beat, landed, second)
-            longest[active] = np.where(
-                reached >= to_beat, np.maximum(longest[active], 4 * stride), np.maximum(2, stride / 4)
-            )
-            active = active[np.maximum(reached, to_beat) - before > tolerance]
+            start, weights, longest = points[:, active], counts[:, active], longest_steps[active]
+            first, at_start = self._em_step(start, weights)
+            second, at_first = self._em_step(first, weights)
+            change, curvature = first - start, second - 2 * first + start
+            length = np.linalg.norm(change, axis=0) / (np.linalg.norm(curvature, axis=0) + _TINY)
+            length = np.clip(length, 1, longest)
+            # Extrapolation must not wipe out a share, which EM would be slow to bring back.
+            extrapolated = np.maximum(start + 2 * length * change + length**2 * curvature, second / 5)
+            extrapolated[:-1] /= extrapolated[:-1].sum(axis=0)
+            extrapolated[-1] = np.clip(extrapolated[-1], *_TREMBLES)
+            third, at_extrapolated = self._em_step(extrapolated, weights)
+            accepted = at_extrapolated >= at_first
+            points[:, active] = np.where(accepted, third, second)
+            longest_steps[active] = np.where(accepted, np.maximum(longest, 4 * length), np.maximum(2, length / 4))
+            active = active[np.maximum(at_extrapolated, at_first) - at_start > tolerance]
             if not len(active):
                 break
-        return MixtureFits(points[:-1], points[-1], self._step(points, counts)[1])
+        return MixtureFits(points[:-1], points[-1], self._em_step(points, counts)[1])
 
-    def _step(self, points: Floats, counts: Floats) -> tuple[Floats, Floats]:
+    def _em_step(self, points: Floats, counts: Floats) -> tuple[Floats, Floats]:
         """One EM step, and the log-likelihood before it. A point is the shares, then the tremble."""
         shares, tremble = points[:-1], points[-1]
         # Floors keep clear of subnormal numbers, which are slow.

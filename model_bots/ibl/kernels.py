@@ -2,7 +2,7 @@
 
 Instances are shaped (field, slot, seat), and the loops over seats are innermost, where they use vector instructions.
 Logarithms and exponentials are left to NumPy, which has vector forms of them. Indices are unsigned where that spares
-numba a test for negative ones.
+numba a test for negative ones. Numba's cache of a kernel is renewed only when the kernel's own file changes.
 """
 
 import math

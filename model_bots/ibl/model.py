@@ -206,6 +206,7 @@ class IBL(Learner):
             utility = utility - self.envy * np.maximum(other - own, 0) - self.guilt * np.maximum(own - other, 0)
         if self._sees_foregone:
             utility = utility - self.regret * np.maximum(self._table_cell(1 - action, reply)[0] - own, 0)
+        # The place among `_retrieval`'s decays: the plain one, that of a loss, of being behind, or of both.
         fading = 0 if self._one_decay else (own < 0) + 2 * (own < other)
         return Instances(action, own, utility, other, fading, situation)
 
