@@ -11,10 +11,17 @@ from typing import Any
 import numpy as np
 
 import exchangelab as xl
+from analysis.fitting import stages
+from analysis.fitting.formulas import variables_of
+from analysis.fitting.run import with_folds, work_for
+from analysis.fitting.space import Space
+from analysis.histories import samples_of
+from analysis.scoring import scored_moves
 from analysis.typical.experiments import SOURCES
 from benchmarks import commands, features
 from benchmarks.timing import cpu_seconds
 from benchmarks.versions import REPOSITORY, Versions
+from model_bots.spec import Spec
 from validation.nuts.moves import moves_of
 
 MONTERO = "participant=player,partner=opponent,action=action_player,partner_action=action_opponent"
@@ -48,14 +55,18 @@ def _public_data(versions: Versions, data: Path) -> Iterator[str]:
 def _beside_nuts(versions: Versions, data: Path, nuts_python: str) -> Iterator[str]:
     """In CPU seconds, without imports. NumPyro's include its compilation, and leave out the held-out predictions."""
     trace, model = SOURCES["fixed pairs"].read(data).trace, "memory_one"
-    seconds, fit = cpu_seconds(lambda: xl.fit(trace, model, workers=1))
+    scored = scored_moves(trace)
+    samples, _ = with_folds(samples_of(trace, scored), None, 0)
+    work = work_for(Space.of(Spec.of(model)), samples, variables_of(trace, scored), (), seed=0, effort=1)
+    seconds, (_, estimates) = cpu_seconds(lambda: (stages.held_out(work), stages.estimates(work)))
+    whole, _ = cpu_seconds(lambda: xl.fit(trace, model, workers=1))
     moves = versions.scratch / "moves.npz"
-    np.savez(moves, fold=fit.people["fold"].to_numpy(dtype=str), **moves_of(trace))
+    np.savez(moves, fold=work.people["fold"].to_numpy(dtype=str), **moves_of(trace))
     nuts = json.loads(subprocess.check_output([nuts_python, "-m", "benchmarks.nuts", model, moves], cwd=REPOSITORY))
     theirs = nuts["seconds"]
     yield f"{model} with five folds: {seconds:.1f} CPU s; NumPyro {theirs:.0f}; ratio {theirs / seconds:.0f}"
-    effective = fit.convergence.set_index("model")["effective_draws"][model]
-    mean = fit.populations[model].levels["descriptive"].mean[0]
+    yield f"  the whole of xl.fit, with its baselines and tables: {whole:.1f} CPU s; ratio {theirs / whole:.0f}"
+    effective, mean = estimates.convergence.effective_draws, estimates.draws.coefficients[:, 0, 0].mean()
     yield f"  effective draws {effective:.0f}; NumPyro {nuts['effective_draws']:.0f}"
     yield f"  mean of the first parameter {mean:.2f}; NumPyro {nuts['mean']:.2f}"
 

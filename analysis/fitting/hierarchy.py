@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from analysis.fitting.likelihood import likelihood_of
+from analysis.fitting.linear import likelihood_of
 from analysis.fitting.regression import Regression
 from analysis.fitting.space import Space
 from analysis.histories import Sample

@@ -3,15 +3,11 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 
 import numpy as np
-from scipy.special import logit
 
 from analysis.fitting.space import Space
 from games.arrays import Bools, Floats, Ints
-from model_bots.model import LOG_ODDS
-from model_bots.parameters import Number
 from model_bots.replay import Histories, Step, Values, inner_quantities, people_side_by_side, replay
 
 # A move that a model rules out is scored as if it had this probability, and the report counts such moves.
@@ -85,93 +81,20 @@ class Likelihood:
         return lambda step: self.space.values(points[:, blocks[step], seats])
 
 
-class LinearLikelihood(Likelihood):
-    """For a model that is `linear_in` its parameters. One replay finds what each multiplies, and no more is needed."""
-
-    def _of_every_step(self, who: Ints, points: Floats, tried: Bools | None) -> Floats:
-        terms = self._terms[_as_slice(who)]
-        chances = self._in_block(terms, who, points[:, 0])
-        for block in range(1, points.shape[1]):
-            assert self.blocks is not None
-            holds = block == self.blocks[:, who].T
-            chances[holds] = self._in_block(terms, who, points[:, block])[holds]
-        return chances.transpose(1, 0, 2)
-
-    def _in_block(self, terms: Floats, who: Ints, points: Floats) -> Floats:
-        """(person, step, try)"""
-        values = self._defaults | self.space.values(points)
-        weights = np.stack([np.ones(points.shape[1:]), *(values[name] for name in self._weights)], axis=1)
-        if self.space.spec.model.linear_in == LOG_ODDS:
-            chances = terms @ -weights
-            np.exp(np.minimum(chances, 700, out=chances), out=chances)
-            chances += 1
-            np.reciprocal(chances, out=chances)
-        else:
-            chances = terms @ weights
-        if np.any(values["lapse"]):
-            lapse = np.broadcast_to(values["lapse"], points.shape[1:])[:, None]
-            chances += lapse * (self._by_chance[who] - chances)
-        return chances
-
-    @cached_property
-    def _defaults(self) -> dict[str, Floats]:
-        numbers = [name for name, each in self.space.spec.model.parameters().items() if isinstance(each, Number)]
-        values = self.space.spec.model.defaults(self.histories.level) | dict(self.space.spec.values)
-        return {name: np.array(values[name], dtype=float) for name in numbers}
-
-    @cached_property
-    def _weights(self) -> list[str]:
-        return [name for name in self.space.names if name != "lapse"]
-
-    @cached_property
-    def _terms(self) -> Floats:
-        """(person, step, term): first what the fixed parameters add up to, and then what each free one multiplies."""
-        names = [name for name in self._defaults if name != "lapse"]
-        # All are 0 in the first try, and each is 1 in a try of its own.
-        units = np.eye(len(names) + 1)[1:]
-        sums = self._replayed({"lapse": np.zeros(len(names) + 1), **dict(zip(names, units, strict=True))})
-        if self.space.spec.model.linear_in == LOG_ODDS:
-            sums = logit(sums)
-        slopes = {name: sums[..., place] - sums[..., 0] for place, name in enumerate(names, 1)}
-        fixed = sum(self._defaults[name] * slopes[name] for name in names if name not in self._weights)
-        return np.stack([sums[..., 0] + fixed, *(slopes[name] for name in self._weights)], axis=-1)
-
-    @cached_property
-    def _by_chance(self) -> Floats:
-        """(person, step, 1)"""
-        return self._replayed({"lapse": np.ones(1)})
-
-    def _replayed(self, tries: dict[str, Floats]) -> Floats:
-        """With the same tries of the parameters' values for everyone: (person, step, try)."""
-        histories, count = self.histories, len(tries["lapse"])
-        chances = np.full((histories.people, len(histories.scored), count), 0.5)
-        for people in parts_of(histories.people, count, len(histories.scored)):
-            values = {**self.space.spec.values, **{name: np.tile(each, len(people)) for name, each in tries.items()}}
-            played = replay(self.space.spec.model, values, histories.steps(people.repeat(count)))
-            chances[people, : len(played)] = played.reshape(len(played), -1, count).swapaxes(0, 1)
-        return chances
-
-
-def likelihood_of(space: Space, histories: Histories, blocks: Ints | None = None) -> Likelihood:
-    model = space.spec.model
-    # An own model that builds on a linear one need not be linear.
-    is_linear = model.linear_in and model.is_built_in()
-    return (LinearLikelihood if is_linear else Likelihood)(space, histories, blocks)
-
-
 def side_by_side(likelihoods: Sequence[Likelihood]) -> Likelihood:
     """One for the people of several, of the same model and level, in their order."""
     if len(likelihoods) == 1:
         return likelihoods[0]
     blocks = [each.blocks for each in likelihoods if each.blocks is not None]
     histories = Histories.side_by_side([each.histories for each in likelihoods])
-    return likelihood_of(likelihoods[0].space, histories, people_side_by_side(blocks) if blocks else None)
+    return type(likelihoods[0])(likelihoods[0].space, histories, people_side_by_side(blocks) if blocks else None)
 
 
 def parts_of(people: int, tries: int, steps: int) -> list[Ints]:
     """The numbers up to `people`, in parts whose moves take little memory, but fill a batch."""
     count = math.ceil(people * tries / max(BATCH_SEATS, _MOVES_AT_ONCE // steps))
-    return np.array_split(np.arange(people), min(count, people))
+    size = math.ceil(people / count)
+    return [np.arange(first, min(first + size, people)) for first in range(0, people, size)]
 
 
 def _batches(seats: Ints, lengths: Ints) -> list[Ints | slice]:
@@ -186,11 +109,11 @@ def _batches(seats: Ints, lengths: Ints) -> list[Ints | slice]:
         idle_steps = (theirs[0] - theirs) * np.arange(size, 0, -1)
         saved = idle_steps - theirs * _SEATS_A_STEP
         cut = saved.argmax() if saved.max() > 0 else size
-        batches.append(_as_slice(np.sort(seats[order[:cut]])))
+        batches.append(as_slice(np.sort(seats[order[:cut]])))
         order = order[cut:]
     return batches
 
 
-def _as_slice(places: Ints) -> Ints | slice:
+def as_slice(places: Ints) -> Ints | slice:
     """Where they are consecutive, since a slice copies nothing."""
     return slice(places[0], places[-1] + 1) if (np.diff(places) == 1).all() else places

@@ -9,7 +9,8 @@ import pandas as pd
 from analysis.fitting.hierarchy import Hierarchy
 from analysis.fitting.individuals import fit_individuals, informed
 from analysis.fitting.inner import inner_table
-from analysis.fitting.likelihood import Likelihood, likelihood_of
+from analysis.fitting.likelihood import Likelihood
+from analysis.fitting.linear import likelihood_of
 from analysis.fitting.posterior import Convergence, FoldDraws, Posterior, sample_folds, sample_posteriors
 from analysis.fitting.prediction import Predictions, predict
 from analysis.fitting.regression import Regression

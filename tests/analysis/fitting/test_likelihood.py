@@ -5,7 +5,8 @@ import pytest
 
 from analysis.fitting.chain_likelihood import ChainLikelihood
 from analysis.fitting.hierarchy import Hierarchy
-from analysis.fitting.likelihood import Likelihood, LinearLikelihood, likelihood_of
+from analysis.fitting.likelihood import Likelihood
+from analysis.fitting.linear import LinearLikelihood, likelihood_of
 from analysis.fitting.proposals import inverse_root
 from analysis.fitting.space import Space
 from analysis.pilot import pilot
