@@ -147,7 +147,7 @@ def test_the_experimenter_hands_over_a_seat_ends_a_group_and_carries_out_a_withd
     assert "id0" in everything
     assert not re.search(r"\bid1\b|something private", everything)
     assert list(session.table("payments")["total"]) == owed
-    assert not any(b"something private" in file.read_bytes() for file in server.folder.glob("*.sqlite3*"))
+    assert not any(b"something private" in file.read_bytes() for file in server.folder.rglob("*.sqlite3*"))
 
 
 def test_the_printed_links_seat_you_against_bots_and_demo_play_is_not_exported(server):
