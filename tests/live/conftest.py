@@ -59,7 +59,8 @@ def postgresql(database_server):
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        # The whole browser would build a window for each participant, which doubles the time.
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium-headless-shell"))
 
 
 @pytest.fixture
