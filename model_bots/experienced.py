@@ -285,7 +285,7 @@ class ExperiencedReciprocity(Learner):
         self.own_lately = self.own_lately + _QUICK * (own - self.own_lately)
         self.other_lately = self.other_lately + _QUICK * (other - self.other_lately)
         self.others = self.others + _SLOW * (other - self.others)
-        self.returned = self.returned + _MIDDLING * (other * self.own_as_shown - self.returned)
+        self.returned = self.returned + _SLOW * (other * self.own_as_shown - self.returned)
         self.surplus = self.surplus + self.scaled(seen.payoff) - self.punishment
         self.own_as_shown = _signed(seen.action)
         self.unbroken = self.unbroken & (self.own_as_shown > 0) & (other > 0)
