@@ -30,19 +30,27 @@ def repository(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def programs(tmp_path_factory):
-    return new_environment(tmp_path_factory.mktemp("environment"))
+def wheel(repository, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    uv("build", "--wheel", "--out-dir", folder, repository)
+    [built] = folder.glob("*.whl")
+    return built
 
 
-@pytest.mark.parametrize("route", ["wheel", "git"])
-def test_serve_pilot_and_fit_work(route, repository, programs, tmp_path):
-    source = f"exchangelab @ git+{repository.as_uri()}"
-    if route == "wheel":
-        uv("build", "--wheel", "--out-dir", tmp_path / "dist", repository)
-        [source] = (tmp_path / "dist").glob("*.whl")
-    uv("pip", "install", "--python", programs / "python", "--reinstall-package", "exchangelab", source)
-    command = programs / "exchangelab"
+def test_a_git_address_installs_the_same_files_as_the_wheel(repository, wheel, tmp_path):
+    def installed(source, folder):
+        uv("pip", "install", "--python", sys.executable, "--no-deps", "--target", folder, source)
+        parts = (*PACKAGES, "bin", "*.dist-info/METADATA")
+        files = [file for part in parts for found in folder.glob(part) for file in (found, *found.rglob("*"))]
+        return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files if file.is_file()}
 
+    from_git = installed(f"exchangelab @ git+{repository.as_uri()}", tmp_path / "git")
+    assert {"bin/exchangelab", "exchangelab/live/template/wording.toml"} <= from_git.keys()
+    assert from_git == installed(wheel, tmp_path / "wheel")
+
+
+def test_serve_pilot_and_fit_work(wheel, tmp_path):
+    command = new_environment(tmp_path / "environment", wheel) / "exchangelab"
     run(
         command, "pilot", "ipd", "--bots", "memory_one", "--groups", 4, "--rounds", 5, "--out", "p.csv", folder=tmp_path
     )
