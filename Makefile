@@ -13,7 +13,7 @@ run: .venv/run.stamp
 
 test: .venv/dev.stamp
 	.ci/system-packages
-	$(PYTEST) -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(PYTEST) -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 validate: .venv/dev.stamp .venv/nuts.stamp
 	.ci/system-packages
