@@ -28,7 +28,7 @@ class ChainLikelihood:
         tries = points.reshape(-1, *points.shape[-3:])
         logs = np.empty((self._studies, self.hierarchy.people, len(self.members) // self._studies, len(tries)))
         for likelihood, people, parameters, tried in self._samples(tries):
-            found = likelihood.of_people(np.arange(len(tried)), parameters, tried) * tried
+            found = likelihood.of_people(np.arange(len(tried)), parameters, tried, again=len(tries) == 1) * tried
             logs[:, people] = found.reshape(self._studies, len(people), *logs.shape[2:])
         return np.moveaxis(self._by_chain(logs), -1, 0).reshape(points.shape[:-1])
 

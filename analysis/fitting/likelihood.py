@@ -1,8 +1,7 @@
 """The probability that a model gives to each recorded choice, at many points of its space at once."""
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,8 +14,6 @@ SMALLEST_PROBABILITY = 1e-9
 BATCH_SEATS = 4096
 # The fixed cost of a step is about that of this many seats.
 _SEATS_A_STEP = 1000
-# A batch that has been replayed this many times keeps its steps.
-_OFTEN = 20
 _MOVES_AT_ONCE = 1_000_000
 _SAFE_FACTORS = int(math.log(1e-300, SMALLEST_PROBABILITY))
 
@@ -27,23 +24,23 @@ class Likelihood:
     def __init__(self, space: Space, histories: Histories, blocks: Ints | None = None) -> None:
         self.space, self.histories, self.blocks = space, histories, blocks
         self._kept: dict[bytes, list[Step]] = {}
-        self._replays: Counter[bytes] = Counter()
 
-    def probabilities(self, who: Ints, points: Floats, tried: Bools | None = None) -> Floats:
+    def probabilities(self, who: Ints, points: Floats, tried: Bools | None = None, again: bool = False) -> Floats:
         """Of each scored move of the people `who`, and 1 for their other steps: (step, person, try).
 
         `points` are (parameter, [block,] person, try). Only the (person, try) that are `tried` need be right.
+        If the same ones will be tried `again` and again, what those seats saw is kept.
         """
-        chances = self._of_every_step(who, points if points.ndim == 4 else points[:, None], tried)
+        chances = self._of_every_step(who, points if points.ndim == 4 else points[:, None], tried, again)
         np.maximum(chances, SMALLEST_PROBABILITY, out=chances)
         chances[~self.histories.scored[:, who]] = 1
         return chances
 
-    def of_people(self, who: Ints, points: Floats, tried: Bools | None = None) -> Floats:
+    def of_people(self, who: Ints, points: Floats, tried: Bools | None = None, again: bool = False) -> Floats:
         """The log-likelihoods: (person, try)."""
         logs = np.empty(points.shape[-2:])
         for part in parts_of(len(who), points.shape[-1], len(self.histories.scored)):
-            chances = self.probabilities(who[part], points[..., part, :], None if tried is None else tried[part])
+            chances = self.probabilities(who[part], points[..., part, :], None if tried is None else tried[part], again)
             # Logs are slow, so they are taken of products that are too short to underflow.
             runs = np.split(chances, range(_SAFE_FACTORS, len(chances), _SAFE_FACTORS))
             logs[part] = np.log([run.prod(axis=0) for run in runs]).sum(axis=0)
@@ -54,24 +51,23 @@ class Likelihood:
         everyone = np.arange(self.histories.people)
         return inner_quantities(self.space.spec.model, self._values(points, everyone), self.histories.steps(everyone))
 
-    def _of_every_step(self, who: Ints, points: Floats, tried: Bools | None) -> Floats:
+    def _of_every_step(self, who: Ints, points: Floats, tried: Bools | None, again: bool) -> Floats:
         seated = who.repeat(points.shape[-1])
         by_seat = points.reshape(*points.shape[:2], len(seated))
         chances = np.ones((len(self.histories.scored), len(seated)))
         seats = np.arange(len(seated)) if tried is None else np.flatnonzero(tried)
         for batch in _batches(seats, self.histories.lengths[seated[seats]]):
             people = seated[batch]
-            played = replay(self.space.spec.model, self._values(by_seat[..., batch], people), self._steps(people))
+            steps = self._kept_steps(people) if again else self.histories.steps(people)
+            played = replay(self.space.spec.model, self._values(by_seat[..., batch], people), steps)
             chances[: len(played), batch] = played
         return chances.reshape(len(chances), *points.shape[2:])
 
-    def _steps(self, people: Ints) -> Iterable[Step]:
-        """The sampler replays the same batches again and again, so what they saw is kept."""
+    def _kept_steps(self, people: Ints) -> list[Step]:
         key = people.tobytes()
-        self._replays[key] += 1
-        if self._replays[key] == _OFTEN:
+        if key not in self._kept:
             self._kept[key] = list(self.histories.steps(people))
-        return self._kept.get(key) or self.histories.steps(people)
+        return self._kept[key]
 
     def _values(self, points: Floats, people: Ints) -> Values:
         """The parameters' values, or, where they change, a function that gives them at each step."""

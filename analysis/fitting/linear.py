@@ -32,7 +32,7 @@ class _Moves:
 
 
 class LinearLikelihood(Likelihood):
-    def of_people(self, who: Ints, points: Floats, tried: Bools | None = None) -> Floats:
+    def of_people(self, who: Ints, points: Floats, tried: Bools | None = None, again: bool = False) -> Floats:
         moves, logs = self._distinct_moves, np.empty(points.shape[-2:])
         for part in parts_of(len(who), points.shape[-1], moves.counts.shape[1]):
             chances = self._chances(moves, who[part], points[..., part, :])
@@ -40,7 +40,7 @@ class LinearLikelihood(Likelihood):
             logs[part] = (moves.counts[who[part], None] @ chances)[:, 0]
         return logs
 
-    def _of_every_step(self, who: Ints, points: Floats, tried: Bools | None) -> Floats:
+    def _of_every_step(self, who: Ints, points: Floats, tried: Bools | None, again: bool) -> Floats:
         return self._chances(self._every_move, who, points).transpose(1, 0, 2)
 
     def _chances(self, moves: _Moves, who: Ints, points: Floats) -> Floats:

@@ -132,6 +132,10 @@ def fit(
     )
     estimates = {label: rough.get(label) or sampled[label] for label in fitted}
 
+    unfitted_scores = {
+        label: results.held_out_table(work.samples, published[label].predictions) for label, work in unfitted.items()
+    }
+
     def summarised(table: Callable[..., pd.DataFrame]) -> dict[str, pd.DataFrame]:
         return {label: table(work.space, work.regression, estimates[label].draws) for label, work in fitted.items()}
 
@@ -165,14 +169,7 @@ def fit(
         ),
         inner=stacked({label: results.with_moves(trace, each.inner) for label, each in estimates.items()}, MOVE),
         individuals=stacked(individuals),
-        unfitted=results.losses(
-            stacked(
-                {
-                    label: results.held_out_table(work.samples, published[label].predictions)
-                    for label, work in unfitted.items()
-                }
-            )
-        ),
+        unfitted=results.losses(stacked(unfitted_scores)),
         populations={
             label: arms.population_of(trace, work, estimates[label], observed) for label, work in fitted.items()
         },

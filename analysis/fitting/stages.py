@@ -19,7 +19,6 @@ from analysis.fitting.summaries import Draws, people_table
 from analysis.histories import Sample
 from games.arrays import Ints
 from model_bots.population import values_of
-from model_bots.replay import Histories
 
 
 @dataclass(frozen=True)
@@ -66,15 +65,22 @@ def held_out_together(works: Sequence[Work]) -> list[HeldOut]:
     """For studies that differ in their choices and folds alone. That is quicker than one by one."""
     first = works[0]
     fold_of = np.array([pd.factorize(work.people["fold"], sort=True)[0] for work in works])
-    if not first.space.size or not fold_of.any():
-        return [HeldOut([_from_first_guess(work, each.histories) for each in work.samples], None) for work in works]
+    if not first.space.size or (first.in_full and not fold_of.any()):
+        return [HeldOut(_from_first_guess(work), None) for work in works]
     studies = [Hierarchy(work.space, work.samples, work.regression) for work in works]
-    members = fold_of[:, None] != np.arange(fold_of.max() + 1)[:, None]
-    draws = sample_folds(studies, members, first.seed, first.effort, with_everyone=not first.in_full)
-    return list(map(_from_other_folds, works, studies, fold_of, draws))
+    folds = fold_of.max() + 1 if fold_of.any() else 0
+    members = fold_of[:, None] != np.arange(folds)[:, None]
+    sampled = sample_folds(studies, members, first.seed, first.effort, with_everyone=not first.in_full)
+    return [
+        HeldOut(
+            _from_other_folds(work, hierarchy, own_folds, draws) if folds else _from_first_guess(work),
+            None if draws.rough is None else _estimates_from(work, hierarchy, draws.rough),
+        )
+        for work, hierarchy, own_folds, draws in zip(works, studies, fold_of, sampled, strict=True)
+    ]
 
 
-def _from_other_folds(work: Work, hierarchy: Hierarchy, fold_of: Ints, draws: FoldDraws) -> HeldOut:
+def _from_other_folds(work: Work, hierarchy: Hierarchy, fold_of: Ints, draws: FoldDraws) -> list[Predictions]:
     tables = hierarchy.by_parameter(draws.coefficients)
     between = [hierarchy.between_people(own.mean(axis=0)) for own in draws.covariances]
     predictions = []
@@ -86,14 +92,17 @@ def _from_other_folds(work: Work, hierarchy: Hierarchy, fold_of: Ints, draws: Fo
             # Doubt about the mean widens the prediction, as for an arm that the other folds hardly have.
             covariances.append(between[fold] + np.diag(expected[:, 0].var(axis=0)))
         predictions.append(predict(likelihood, np.transpose(means), np.array(covariances), work.seed, work.effort))
-    return HeldOut(predictions, None if draws.rough is None else _estimates_from(work, hierarchy, draws.rough))
+    return predictions
 
 
-def _from_first_guess(work: Work, histories: Histories) -> Predictions:
-    space = work.space
-    means = np.tile(space.centre(histories.level)[:, None, None], histories.people)
-    covariances = np.tile(np.diag(np.square(space.spreads)), (histories.people, 1, 1))
-    return predict(Likelihood(space, histories), means, covariances, work.seed, work.effort)
+def _from_first_guess(work: Work) -> list[Predictions]:
+    space, predictions = work.space, []
+    for sample in work.samples:
+        histories = sample.histories
+        means = np.tile(space.centre(histories.level)[:, None, None], histories.people)
+        covariances = np.tile(np.diag(np.square(space.spreads)), (histories.people, 1, 1))
+        predictions.append(predict(Likelihood(space, histories), means, covariances, work.seed, work.effort))
+    return predictions
 
 
 def estimates(work: Work) -> Estimates:

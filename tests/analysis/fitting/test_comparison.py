@@ -192,6 +192,8 @@ def test_one_person_against_a_bot_gets_a_report_that_claims_nothing():
     result = fit(as_trace(trace), "memory_one", **QUICK)
     assert np.isfinite(result.comparison["log_loss"]).all()
     assert "too little to tell any two models apart" in fit_report(result).findings[0]
+    sampled = result.convergence.query("draws > 0").groupby("in_full")["draws"]
+    assert sampled.max()[False] < sampled.min()[True], "Without folds too, unnamed models get a brief run"
 
 
 def test_model_selection_counts_a_cluster_once():
