@@ -139,6 +139,8 @@ def _write_parquet(parts: "Iterable[pd.DataFrame]", path: Path) -> None:
         for part in parts:
             table = pa.table([values(column) for _, column in part.items()], names=list(map(str, part.columns)))
             if writer is None:
-                writer = stack.enter_context(pq.ParquetWriter(path, table.schema, write_statistics=False))
+                # Arrow's own pool hands its buffers back to the system, and fetching them again is slow.
+                options = {"write_statistics": False, "memory_pool": pa.system_memory_pool()}
+                writer = stack.enter_context(pq.ParquetWriter(path, table.schema, **options))
             writer.write_table(table.cast(writer.schema))
             del part, table  # They would stay in memory while the next part is made.

@@ -60,7 +60,9 @@ def store(instances: Floats, counts: Ints, slots: int, new: Floats, seats: Bools
 
 
 @compiled
-def sum_strengths(instances: Floats, ages: Ints, cells: Ints, rates: Ints, decayed: Floats, strengths: Floats) -> None:
+def sum_strengths(
+    instances: Floats, ages: Ints, cells: Ints, rates: Ints, decayed: Floats, one_rate: bool, strengths: Floats
+) -> None:
     """The sum inside equation 3's logarithm, over each instance's uses: (slot, seat).
 
     `cells` and `rates` are (use, seat), and `decayed[age, rate]` is the age to the power of minus that decay.
@@ -71,8 +73,13 @@ def sum_strengths(instances: Floats, ages: Ints, cells: Ints, rates: Ints, decay
     flat = strengths.reshape(-1)
     for use in range(len(ages)):
         age = np.uintp(ages[use])
-        for seat in range(cells.shape[1]):
-            flat[cells[use, seat]] += decayed[age, rates[use, seat]]
+        if one_rate:  # As in most pilots
+            strength = decayed[age, 0]
+            for seat in range(cells.shape[1]):
+                flat[cells[use, seat]] += strength
+        else:
+            for seat in range(cells.shape[1]):
+                flat[cells[use, seat]] += decayed[age, rates[use, seat]]
 
 
 @compiled

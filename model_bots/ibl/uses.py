@@ -19,6 +19,7 @@ class Uses:
 
     def __init__(self, decays: Floats) -> None:
         self._count = 0
+        self._always_all_seats = True
         self._times = np.zeros(_FIRST_USES, dtype=int)
         # By (use, seat): the instance's place in a flattened (slot, seat) array, and its rate.
         self._cells, self._rates = np.zeros((2, _FIRST_USES, decays.shape[1]), dtype=np.uint32)
@@ -56,10 +57,11 @@ class Uses:
         rates = self._rate_of_kind[kinds, self._seats]
         self._times[use], self._cells[use] = time, cells
         self._rates[use] = rates if seats is None else np.where(seats, rates, self._endless)
+        self._always_all_seats &= seats is None
         self._count += 1
 
-    def seen_from(self, now: int) -> tuple[Ints, Ints, Ints, Floats]:
-        """Each use's age, cells and rates, and by (age, rate) the age to the power of minus that decay."""
+    def seen_from(self, now: int) -> tuple[Ints, Ints, Ints, Floats, bool]:
+        """What `kernels.sum_strengths` needs to know of the uses."""
         if now >= self._known_ages:
             known, wanted = self._known_ages, now + _AGES_AT_ONCE
             if wanted > len(self._decayed):
@@ -67,7 +69,8 @@ class Uses:
             exponents = np.outer(np.log(np.arange(known, wanted)), -self._decays[:-1])
             np.exp(exponents, out=self._decayed[known:wanted, :-1])
             self._known_ages = wanted
-        return now - self._times[: self._count], self._cells, self._rates, self._decayed
+        one_rate = self._always_all_seats and bool(self._endless == 1)
+        return now - self._times[: self._count], self._cells, self._rates, self._decayed, one_rate
 
 
 def lengthened(array: Any, size: int, axis: int) -> Any:
