@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from games.arms import Arm
-from games.catalogue import GAMES, make_game
+from games.catalogue import GAMES, family_of, make_game
 from games.design import ALL, Design
 from games.errors import InputError
 from games.factors import plain
@@ -37,10 +37,11 @@ def design_from(source: str | Design, settings: Mapping[str, Any], groups: Seque
             raise InputError(f'Setting {kind}: give a dict of factors, as in {{"continuation": [0.5, 0.75]}}.')
     if isinstance(source, Design):
         return _overruled(source, given)
-    base = Design.read(source, {"real_world_currency_per_point": GAMES[source].rate} if source in GAMES else {})
-    design = _overruled(base, given)
+    base = Design.read(source, {"real_world_currency_per_point": family_of(source).rate})
+    # A factor of rematching is refused in pools of 1, and the pool's size has yet to be chosen.
+    design = _overruled(base.with_settings({"pool": 2}), given)
     if "pool" in given or any("pool" in each for factor in design.factors.values() for each in factor.values()):
-        return design
+        return _overruled(base, given)
     return design.with_settings({"pool": _smallest_pool(design, groups)})
 
 

@@ -155,6 +155,7 @@ class Design(BaseModel):
         for arm in design.arms:
             with _in_arm(arm.factors):
                 arm.check()
+        design._check_factors_matter()
         return design
 
     @classmethod
@@ -271,6 +272,18 @@ class Design(BaseModel):
         matched = self.matching != ("random",) or any(_sets(factor, ("matching",)) for factor in factors.values())
         if matched and Level.CULTURAL not in self.levels:
             raise InputError("Setting matching: only the cultural level has identities to match on.")
+
+    def _check_factors_matter(self) -> None:
+        """Refuse a factor whose settings do nothing here, since all its values would be one treatment."""
+        causes: dict[str, str] = {}
+        if all(block.design.continuation is not None for arm in self.arms for block in arm.blocks):
+            causes |= dict.fromkeys(("rounds", "length"), "`continuation` sets the length")
+        if all(arm.design.pool == 1 or arm.all_matches == 1 for arm in self.arms):
+            causes["rematching"] = "partners can change only if `matches` and `pool` are both above 1"
+        for name, factor in (self.factors | self.within).items():
+            settings = {setting for bundle in factor.values() for setting in bundle}
+            if len(factor) > 1 and settings and settings <= causes.keys():
+                raise InputError(f"The factor {name} would change nothing, since {causes[min(settings)]}.")
 
     @cached_property
     def arms(self) -> tuple[Arm, ...]:

@@ -237,6 +237,13 @@ def test_a_factor_of_one_s_own_may_have_the_name_of_one_of_molm_s():
     assert plan_power("network", vary=vary, effect=0.1).rates == pytest.approx([0.4, 0.5])
 
 
+def test_without_a_design_partners_and_strangers_get_a_pool_to_differ_in():
+    plan = plan_power("ipd", vary={"rematching": ["fixed", "random"]}, matches=3, effect=0.1, groups=6)
+    assert [each.pool for each in plan.arms] == [3, 3]
+    vary = {"partners": {"same": {"rematching": "fixed"}, "new": {"pool": 3}}}
+    assert [each.pool for each in plan_power("ipd", vary=vary, matches=3, effect=0.1, groups=6).arms] == [1, 3]
+
+
 def test_settings_that_are_listed_together_go_arm_by_arm():
     plan = plan_power("ipd", level="experiential,descriptive", payoffs=["5,3,1,0", "5,4,1,0"])
     assert [(str(each.arm.level), each.arm.game.matrix(0)[0, 0]) for each in plan.arms] == [

@@ -51,6 +51,21 @@ def test_a_factor_that_only_borrows_the_name_of_the_matching_or_the_level_is_ref
         Design.read("ipd", {kind: {name: factor}, "matches": 2})
 
 
+@pytest.mark.parametrize(
+    ("settings", "remedy"),
+    [
+        ({"vary": {"rematching": ["fixed", "random"]}, "matches": 5}, {"pool": 2}),
+        ({"vary": {"rematching": ["fixed", "random"]}, "pool": 2}, {"matches": 5}),
+        ({"vary": {"rounds": [4, 8]}, "continuation": 0.5}, {"continuation": None}),
+        ({"vary_within": {"length": ["hidden", "random"]}, "continuation": 0.5, "matches": 2}, {"continuation": None}),
+    ],
+)
+def test_a_factor_that_would_change_nothing_is_refused(settings, remedy):
+    with pytest.raises(InputError, match="would change nothing"):
+        Design.read("ipd", settings)
+    assert Design.read("ipd", settings | remedy).arms
+
+
 def test_numpy_s_numbers_and_ranges_are_settings_like_python_s():
     given = {"matches": np.int64(2), "vary": {"rounds": range(3, 5), "execution_noise": np.array([0, 0.5])}}
     usual = {"matches": 2, "vary": {"rounds": [3, 4], "execution_noise": [0.0, 0.5]}}
