@@ -16,7 +16,7 @@ Terms = dict[str, Floats]
 
 LARGEST_WEIGHT = 50
 # How fast each kind of trace follows what happens.
-_QUICKEST, _QUICK, _MIDDLING, _SLOW = 0.4, 0.3, 0.15, 0.08
+_QUICKEST, _QUICK, _MIDDLING, _SLOW = 0.4, 0.3, 0.15, 0.1
 # Experience runs from 0 towards 1, and is half-way after this many rounds, or matches.
 _HALF_ROUNDS, _HALF_MATCHES = 20, 8
 # What the sum of the terms is multiplied by in a person's first round. Experience adds to it.

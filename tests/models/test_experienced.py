@@ -44,7 +44,7 @@ def test_terms_worked_by_hand():
         "impression": 0.5 * ((0.4 - 1) / 1.4 + 0.5),
         "reinforcement": 0.3 * math.tanh(0.2),
         "long_match": math.tanh(2 / 4 - 1),
-        "trust": 0.08 + 0.08 * (-1 - 0.08),
+        "trust": 0.1 + 0.1 * (-1 - 0.1),
         "warming": 2 / 22,
         "goodwill": 0,
     }
