@@ -45,7 +45,8 @@ class Block:
     def labels(self) -> Cell:
         """What a fitted population tells its arms apart by."""
         settings = self.terms(round(self.mean_rounds)).settings
-        return self.factors | {"condition": self.condition, SETTINGS: SEPARATOR.join(settings)}
+        condition = self.design.condition[0] or self.condition
+        return {"condition": condition, **self.factors, SETTINGS: SEPARATOR.join(settings)}
 
     @property
     def condition(self) -> str:

@@ -99,15 +99,10 @@ class ObservedArm(_Data):
     sds: dict[str, float]
 
 
-def _labels(factors: Mapping[str, str]) -> set[tuple[str, str]]:
-    """A condition can join several labels, of which another design may have only some."""
-    return {(name, part) for name, label in factors.items() for part in label.split(SEPARATOR)}
-
-
 def _likeness(first: Mapping[str, str], second: Mapping[str, str]) -> tuple[int, int]:
     """Shared settings count before shared labels, which two studies may use for different things."""
-    shared = [name for name, _ in _labels(first) & _labels(second)]
-    return shared.count(SETTINGS), len(shared)
+    settings, others = (set(each.get(SETTINGS, "").split(SEPARATOR)) - {""} for each in (first, second))
+    return len(settings & others), sum(name != SETTINGS for name, _ in first.items() & second.items())
 
 
 class Coefficient(_Data):

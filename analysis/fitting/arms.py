@@ -88,10 +88,10 @@ def _groups(trace: pd.DataFrame, work: Work) -> Iterator[_Group]:
         else:
             yield _Group(factor, level, _condition(factor, label), theirs, margin)
     if len(set(varying) & set(regression.factors)) > 1:
-        for arm_level, labels, theirs in _arms(trace, work):
-            others = (_condition(name, label) for name, label in labels.items() if name != "level")
-            condition = _condition("condition", labels["condition"]) if labels.get("condition") else "; ".join(others)
-            yield _Group(ARM, arm_level, condition, theirs, regression.rows_at(theirs).mean(axis=0))
+        for arm_level, condition, labels, theirs in _arms(trace, work):
+            of_factors = SEPARATOR.join(_condition(name, label) for name, label in labels.items())
+            name = _condition("condition", condition) if condition else of_factors
+            yield _Group(ARM, arm_level, name, theirs, regression.rows_at(theirs).mean(axis=0))
 
 
 def _condition(factor: str, label: str) -> str:
@@ -100,8 +100,8 @@ def _condition(factor: str, label: str) -> str:
     return f"{EVERYONE} (condition)" if label == EVERYONE else label
 
 
-def _arms(trace: pd.DataFrame, work: Work) -> Iterator[tuple[str, dict[str, str], pd.DataFrame]]:
-    """Each arm's level, its labels as the trace writes them, and its places."""
+def _arms(trace: pd.DataFrame, work: Work) -> Iterator[tuple[str, str, dict[str, str], pd.DataFrame]]:
+    """Each arm's level, its `condition` if it has just one, its factors' labels, and its places."""
     regression = work.regression
     factors = regression.factors
     rows = trace.iloc[regression.places["row"]].reset_index(drop=True)
@@ -109,9 +109,8 @@ def _arms(trace: pd.DataFrame, work: Work) -> Iterator[tuple[str, dict[str, str]
     for _, theirs in regression.places.groupby(keys, observed=True):
         own = rows.loc[theirs.index]
         labels = {name.removeprefix(FACTOR): text_of(own[name].iloc[0]) for name in factors if name != "level"}
-        if own["condition"].nunique() == 1:
-            labels["condition"] = str(own["condition"].iloc[0])
-        yield str(own["level"].iloc[0]), labels, theirs
+        condition = str(own["condition"].iloc[0]) if own["condition"].nunique() == 1 else ""
+        yield str(own["level"].iloc[0]), condition, labels, theirs
 
 
 def _shared_settings(rows: pd.DataFrame) -> dict[str, str]:
@@ -136,16 +135,15 @@ def population_of(
 
     by_level = regression.places.groupby(work.people["level"].to_numpy()[regression.places["person"]], sort=False)
     levels = {Level.parse(str(level)): Distribution(**distribution(places)) for level, places in by_level}
+    arms = []
+    for level, condition, labels, theirs in _arms(trace, work):
+        factors = {"condition": condition, **labels, **_shared_settings(trace.iloc[theirs["row"]])}
+        arms.append(ArmDistribution(level=level, factors=factors, **distribution(theirs)))
     terms = coefficient_table(work.space, regression, draws)[["parameter", "term", "estimate"]]
     return work.space.population(
         games_in(work.samples),
         levels,
-        arms=[
-            ArmDistribution(
-                level=level, factors=labels | _shared_settings(trace.iloc[theirs["row"]]), **distribution(theirs)
-            )
-            for level, labels, theirs in _arms(trace, work)
-        ],
+        arms=arms,
         coefficients=[Coefficient(parameter=name, term=term, estimate=value) for name, term, value in terms.to_numpy()],
         observed=[ObservedArm(**arm) for arm in observed],
     )

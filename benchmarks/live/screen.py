@@ -26,7 +26,7 @@ _PLAY = """async (rounds) => {
 def click_to_paint_ms(server: Server, game: str, rounds: int = 20) -> list[float]:
     """Against bots and without pacing, so that each click is its round's last choice."""
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium-headless-shell")).new_page()
         page.goto(f"{server.url}/lab/try/{Study(server.folder).secrets['demo_key']}/{game}")
         page.wait_for_selector(".option")
         return page.evaluate(_PLAY, rounds)
