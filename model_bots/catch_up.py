@@ -56,9 +56,12 @@ def _learn_together(bots: Sequence[Bot], pasts: Sequence[Sequence[PastMatch]]) -
             view = View(terms, level, seats, terms_index.copy(), identities.astype(str), new_partner.copy())
             batch.begin_match(view.briefing, values.at(factors_index), begins)
         batch.learn(view.observe(actions[step], intended[step]))
-        for number in ending.get(step + 1, ()):
-            bots[number].begin(pasts[number][-1].start)
-            bots[number].players.take_state(batch, number)
+        if step + 1 in ending:
+            # People are waiting for these moves, which the batch makes far sooner than its bots would one by one.
+            choices = batch.choose()[0].tolist()
+            for number in ending[step + 1]:
+                bots[number].begin(pasts[number][-1].start)
+                bots[number].take_over(batch, number, choices[number])
 
 
 class _Timeline(NamedTuple):

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from games.arrays import Bools, Floats, Ints
 from games.errors import InputError
@@ -192,8 +193,7 @@ class Model(ABC):
                 continue
             own = getattr(self, name, None)
             if isinstance(state, np.ndarray) and (own is None or np.shape(own)[-1:] == (1,)):
-                # An index into a flattened (row, seat) array is row × n + seat.
-                is_index = state.dtype.kind == "i" and (state % batch.n == np.arange(batch.n)).all()
+                is_index = _indexes_own_seat(state)
                 state = state[..., member : member + 1]
                 state = state // batch.n if is_index else state
             elif hasattr(state, "of_seat"):
@@ -212,6 +212,14 @@ class Model(ABC):
             f"{self.name} cannot start a new match in some seats alone, since `self.{name}` is not an array with seats "
             "on its last axis. Set it up like np.zeros(self.n), or name it in `keeps`."
         )
+
+
+def _indexes_own_seat(state: NDArray[Any]) -> bool:
+    """An index into a flattened (row, seat) array is row × n + seat. A look at the last seat rules out most arrays."""
+    n = state.shape[-1]
+    if state.dtype.kind != "i" or not state.size or state.item(0) % n or state.item(-1) % n != n - 1:
+        return False
+    return bool((state % n == np.arange(n)).all())
 
 
 def cooperate_with(chance: Floats | Bools) -> Floats:

@@ -105,6 +105,7 @@ class Bot:
         self.seat = seat
         self.keys = seat_keys(seed, group, seat)
         self.players = Players(spec.model, self.keys)
+        self._choice: int | None = None  # For this round, once it is made
 
     def parameters(self, factors: Mapping[str, str]) -> str:
         """For the trace's `parameters` column."""
@@ -117,6 +118,7 @@ class Bot:
         identities: Sequence[str] | None = None,
         new_partner: bool = True,
     ) -> None:
+        self._choice = None
         self._view = View.of_seat(terms, self.level, self.seat, identities, new_partner)
         self.players.begin_match(self._view.briefing, self.spec.seat_values(self.level, factors, self.keys))
 
@@ -125,13 +127,21 @@ class Bot:
 
     def choose(self) -> int:
         """The same action however often it is asked within a round."""
-        return int(self.players.choose()[0][0])
+        if self._choice is None:
+            self._choice = int(self.players.choose()[0][0])
+        return self._choice
+
+    def take_over(self, batch: Players, member: int, choice: int) -> None:
+        """Having begun the same match, go on from where a member of `batch` is, whose next move is `choice`."""
+        self.players.take_state(batch, member)
+        self._choice = choice
 
     def learn(self, actions: Sequence[int], intended: int | None = None) -> None:
         """Take in what happened in every seat, of which the bot sees only what its level shows, and its own choice."""
         self.see(self._view.observe_round(actions, intended))
 
     def see(self, seen: Observation) -> None:
+        self._choice = None
         self.players.learn(seen)
 
 

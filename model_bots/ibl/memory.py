@@ -21,6 +21,7 @@ UTILITY, STANDING, ACTION, OWN, OTHER, SITUATION = range(6)
 # As a situation value: fits every situation.
 ANY = -1
 _FIRST_SLOTS = 7
+_ALL = slice(None)
 
 
 @dataclass(slots=True)
@@ -131,12 +132,15 @@ class Memory:
         self.now += later
         self._situation, self._weights = situation, None
 
-    def activations(self) -> Floats:
-        """Equation 3 without its noise, shaped (slot, seat). There may be a spare last column."""
+    def activations(self, cells: Ints | slice = _ALL) -> Floats:
+        """Equation 3 without its noise, shaped (slot, seat). There may be a spare last column.
+
+        Only the `cells`, which are places in the flattened array, need be right.
+        """
         kernels, rules = _compiled("kernels"), self._retrieval
         values = np.empty((self._slots, self._width))
         kernels.sum_strengths(self._instances, *self._uses.seen_from(self.now), values)
-        np.log(values, out=values)
+        _in_place(np.log, values, cells)
         matching = self._situation, rules.penalties, rules.attention, rules.association
         kernels.match_situation(self._instances, self._counts, *matching, values)
         return values
@@ -144,15 +148,27 @@ class Memory:
     def _weighed(self) -> Floats:
         """Equation 2's numerators without noise, scaled so that each action's largest is 1: (slot, seat)."""
         if self._weights is None:
-            weights = self.activations()
-            _compiled("kernels").log_weights(self._instances, 1 / self._retrieval.temperature, self._n_actions, weights)
-            weights[:, len(self._counts) :] = 0  # The spare column
-            self._weights = np.exp(weights, out=weights)
+            self._weights = self._weights_in(_ALL)
         return self._weights
+
+    def _weights_in(self, cells: Ints | slice) -> Floats:
+        weights = self.activations(cells)
+        _compiled("kernels").log_weights(self._instances, 1 / self._retrieval.temperature, self._n_actions, weights)
+        weights[:, len(self._counts) :] = 0  # The spare column
+        _in_place(np.exp, weights, cells)
+        return weights
 
     def blended(self, care: Floats, acts: Ints) -> Floats:
         """Each action's blended value without noise: (action, seat). `acts` is each seat's number of acts."""
         return self._blend(self._weighed(), care, acts, padding=0.0)
+
+    def blended_for(self, action: Ints, care: Floats, acts: Ints) -> Floats:
+        """Of one action for each seat. A seat that only learns, as after a restart, need not weigh the others."""
+        weights = self._weights
+        if weights is None:
+            is_of_action = self._instances[ACTION, : self._slots] == np.resize(action, self._width)
+            weights = self._weights_in(np.flatnonzero(is_of_action))
+        return self._blend(weights, care, acts, padding=0.0)[action, np.arange(len(action))]
 
     def wins(self, care: Floats, acts: Ints, noise: Noise, tie: Floats) -> Floats:
         """How often each action has the highest blended value, over the draws of the noise: (action, seat)."""
@@ -178,6 +194,12 @@ class Memory:
         values = np.empty((self._n_actions, len(care)))
         _compiled("kernels").blend(self._instances, acts, weights, care, padding, values)
         return values
+
+
+def _in_place(function: np.ufunc, values: Floats, cells: Ints | slice) -> None:
+    flat = values.reshape(-1)
+    chosen = flat[cells]
+    flat[cells] = function(chosen, out=chosen)
 
 
 @cache

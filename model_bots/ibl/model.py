@@ -190,8 +190,8 @@ class IBL(Learner):
         return (others * values).sum(axis=0) / others.sum(axis=0)
 
     def _be_surprised(self, act: Ints, outcome: Floats) -> None:
-        expected = self.blended[act, np.arange(self.n)]
         credited = act != NO_ACT
+        expected = self.memory.blended_for(act * credited, self.care, self.repertoire.counts)
         gap = np.abs(expected - outcome) * credited
         self.mean_gap = self.mean_gap + _GAP_RATE * credited * (gap - self.mean_gap)
         self.surprise = gap / (self.mean_gap + gap + self.tie)

@@ -35,9 +35,11 @@ class Uses:
 
     def fade_by(self, decays: Floats) -> None:
         """Use these decays from now on, for the earlier uses too."""
-        is_of_kind = [self._rates == rates for rates in self._rate_of_kind]
+        old_rates, old_rate_of_kind = self._rates, self._rate_of_kind
         self._number_rates(decays)
-        self._rates = np.select(is_of_kind, list(self._rate_of_kind), default=self._endless)
+        self._rates = np.full_like(old_rates, self._endless)
+        for old, new in zip(old_rate_of_kind, self._rate_of_kind, strict=True):
+            np.copyto(self._rates, new, where=old_rates == old)
 
     def of_seat(self, seat: int, width: int) -> "Uses":
         """A copy for one seat alone, out of rows of this `width`."""

@@ -144,10 +144,10 @@ def test_a_stand_in_learns_a_long_past_in_another_thread_and_then_moves_as_it_wo
     assert threads and threading.current_thread() not in threads
 
 
-@pytest.mark.parametrize("people", [4, 16])
-def test_bots_go_on_after_a_restart_as_they_would_have(people):
+@pytest.mark.parametrize(("people", "bot"), [(4, "typical"), (16, "typical"), (201, "ibl_hsi")])
+def test_bots_go_on_after_a_restart_as_they_would_have(people, bot):
     def played(restart):
-        lab = Tabletop(seats="human,typical", rounds=7, matches=2, execution_noise=0.1, dropout="wait")
+        lab = Tabletop(seats=f"human,{bot}", rounds=7, matches=2, execution_noise=0.1, dropout="wait")
         tabs = lab.arrive(people)
         for step in range(14):
             if restart and step == 9:

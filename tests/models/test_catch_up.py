@@ -39,7 +39,9 @@ def chances_along(bot, past):
         if start:
             bot.begin_match(start.terms, start.factors, start.identities, start.new_partner)
         for happened, chosen in zip(actions.tolist(), intended.tolist(), strict=True):
-            found.append(bot.players.choose()[1].copy())
+            choices, chances = bot.players.choose()
+            assert bot.choose() == choices[0]
+            found.append(chances.copy())
             bot.learn(happened, chosen)
     return found
 
@@ -58,5 +60,6 @@ def test_every_built_in_model_goes_on_as_if_it_had_learnt_alone(name):
             alone = Bot(spec, Level.CULTURAL, 3, table, seat)
             chances_along(alone, pasts[table])
             future = [random_past(games, seat, rng)[0]._replace(start=None), random_past(games, seat, rng)[0]]
+            future = future[table % 2 :]  # The past may have ended with its match.
             expected = chances_along(alone, future)
             np.testing.assert_allclose(chances_along(together[table], future), expected, atol=1e-12, err_msg=str(spec))

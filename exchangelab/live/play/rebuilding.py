@@ -22,6 +22,7 @@ from model_bots.players import Bot
 log = logging.getLogger("exchangelab")
 # A home table's number and a seat, which name a player for the whole session.
 Key = tuple[int, int]
+_LARGE_BATCH = 200
 
 
 class Progress(NamedTuple):
@@ -35,6 +36,14 @@ class Progress(NamedTuple):
 class _Past(NamedTuple):
     group: Group
     rounds: int
+
+
+def _halves(members: dict[Key, list[_Past]]) -> list[dict[Key, list[_Past]]]:
+    """A large batch spends most of its time outside the interpreter's lock, so it is worth two threads."""
+    if len(members) < _LARGE_BATCH:
+        return [members]
+    listed, middle = list(members.items()), len(members) // 2
+    return [dict(listed[:middle]), dict(listed[middle:])]
 
 
 class Rebuilds:
@@ -60,7 +69,7 @@ class Rebuilds:
     def jobs(self) -> list[Callable[[], None]]:
         """For the requests since the last call. Bots that are alike share a job."""
         batches, self._batches = self._batches, defaultdict(dict)
-        return [partial(self._run, members) for members in batches.values()]
+        return [partial(self._run, part) for members in batches.values() for part in _halves(members)]
 
     def finished(self) -> dict[Key, Progress]:
         """The bots that jobs have rebuilt since the last call."""

@@ -78,13 +78,18 @@ def creating_session(subsession: Any) -> None:
     lab.create(setup)
 
 
+@cache
+def _runs_own_code(name: str) -> bool:
+    return runs_own_code(otree.session_configs()[name], STUDY_HERE.folder)
+
+
 def design_warnings(own_code: bool) -> Iterator[str]:
     """Among the designs with own models or agents, or among the others. Trying those compiles their models too."""
     the_lab()
     faults = defaultdict(list)
     for name, config in otree.session_configs().items():
         try:
-            if games_in(config) and runs_own_code(config, STUDY_HERE.folder) == own_code:
+            if games_in(config) and _runs_own_code(name) == own_code:
                 prepare(config, STUDY_HERE.folder, name, SessionOptions(), 0)
         except InputError as error:
             faults[str(error)].append(name)
