@@ -8,6 +8,7 @@ import numpy as np
 from benchmarks import model_costs
 from benchmarks.timing import Version
 from benchmarks.versions import Versions
+from games.arrays import Floats
 
 
 def _costs(version: Version) -> dict[str, list[float]]:
@@ -15,8 +16,14 @@ def _costs(version: Version) -> dict[str, list[float]]:
     return json.loads((version.folder / "costs.json").read_text())
 
 
+def _best(first: dict[str, list[float]], second: dict[str, list[float]]) -> dict[str, Floats]:
+    return {name: np.minimum(first[name], second[name]) for name in first}
+
+
 def measure(versions: Versions) -> Iterator[str]:
-    new, old = _costs(versions.new), _costs(versions.old)
+    # Each is timed twice, in turn, since a moment's disturbance would decide a ratio.
+    passes = [_costs(version) for version in (versions.new, versions.old) * 2]
+    new, old = _best(*passes[::2]), _best(*passes[1::2])
     yield f"Simulation, then likelihood, in ns a decision, for (seats, rounds) = {model_costs.SIZES}"
     yield "After the bar: how many times as fast each is as in 0.1.0"
     speeds = {name: np.divide(old[name], new[name]) for name in new if name in old}

@@ -1,6 +1,7 @@
 """Counter-based random numbers: a draw depends on its key alone, never on what was drawn before or beside it."""
 
 import hashlib
+from functools import cache
 
 import numpy as np
 
@@ -17,6 +18,21 @@ def subkeys(keys: Keys, counter: Ints | int) -> Keys:
         mixed = keys + np.uint64((counter + 1) * int(_GOLDEN) % 2**64)
     else:
         mixed = keys + np.array(counter + 1, ndmin=1).astype(np.uint64) * _GOLDEN
+    return _scrambled(mixed)
+
+
+def first_subkeys(keys: Keys, count: int) -> Keys:
+    """`subkeys` for the counters below `count`, on a new last axis."""
+    return _scrambled(keys[..., None] + _first_steps(count))
+
+
+@cache
+def _first_steps(count: int) -> Keys:
+    return np.arange(1, count + 1, dtype=np.uint64) * _GOLDEN
+
+
+def _scrambled(mixed: Keys) -> Keys:
+    """In place."""
     mixed ^= mixed >> _SHIFTS[0]
     mixed *= _MULTIPLIERS[0]
     mixed ^= mixed >> _SHIFTS[1]

@@ -102,7 +102,7 @@ class LookUp:
     """
 
     def __init__(self, stack: Stack) -> None:
-        self._n_actions = stack.n_actions
+        self._place_values = stack.n_actions ** np.arange(stack.size, dtype=ACTION_TYPE)[::-1]
         self.combinations = stack.n_actions**stack.size
         self.cases = len(stack.games) * self.combinations
         shape = [len(stack.games)] + [stack.n_actions] * stack.size
@@ -112,10 +112,7 @@ class LookUp:
 
     def combination(self, actions: Ints) -> Ints:
         """Of actions shaped (seat, ...)."""
-        number = actions[0]
-        for action in actions[1:]:
-            number = number * self._n_actions + action
-        return number
+        return np.einsum("s,s...->...", self._place_values, actions)
 
     def first_cells(self, seats: Ints, game_index: Ints | int) -> Ints:
         """Adding a combination to these gives the seats' cells."""

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from games.arrays import Floats, Ints, Keys
-from games.draws import subkeys
+from games.draws import first_subkeys
 
 # Noise takes one of this many equally likely quantiles, which makes a draw a table look-up.
 QUANTILES = 2**16
@@ -44,7 +44,7 @@ class PlayNoise(Noise):
         self._keys = keys
 
     def ranks(self, sources: int) -> Ints:
-        words = subkeys(self._keys[:, None], np.arange(-(-sources // 4)))
+        words = first_subkeys(self._keys, -(-sources // 4))
         return words.view("<u2").T[:sources, None, :]
 
 

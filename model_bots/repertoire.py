@@ -109,6 +109,11 @@ class Repertoire:
         chances.setflags(write=False)
         return chances
 
+    @cached_property
+    def any_several(self) -> bool:
+        """Whether any seat may address several neighbours in a round."""
+        return bool(_stacked(_sizes, self._lists).max() > 1)
+
     def size_of(self, action: Ints) -> Ints:
         """The number of neighbours that the act addresses."""
         return self.look_up(_sizes, action)

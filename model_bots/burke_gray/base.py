@@ -31,13 +31,13 @@ class Choosing(SeveralTargets, NetworkModel):
         self.has_several = self.most_targets > 1
 
     def probabilities(self, noise: Noise) -> Floats:
-        if not self.has_several.any():
+        if not self.repertoire.any_several:
             return self.of_one_target()
         of_several = self.combined(self.log_odds())
         return of_several if self.has_several.all() else np.where(self.has_several, of_several, self.of_one_target())
 
     def learn(self, seen: Observation) -> None:
-        if self.has_several.any():
+        if self.repertoire.any_several:
             super().learn(seen)
             self.learn_by_gesture(seen)
 

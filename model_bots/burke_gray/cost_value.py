@@ -50,7 +50,7 @@ class CostValue(Attending):
         credited = certainly(self.credited, len(self.costs))
         self.costs += credited * (self.effort - np.minimum(points, 0))
         self.values += credited * np.maximum(points, 0)
-        if self.has_several.any():
+        if self.repertoire.any_several:
             if self.attention == "target":
                 points = seen.received.repeat(2, axis=0) - self.briefing.act_cost
             made = self.gestures_of(self.credited)

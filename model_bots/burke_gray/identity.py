@@ -77,7 +77,7 @@ class _Standard(Choosing):
         # By (gesture, seat): the rewards that have just been earned by a wanted neighbour.
         self.owed = np.zeros(self.can_make.shape, dtype=bool)
         self.all_wanted = self.can_make[KIND::2]
-        if self.has_several.any():
+        if self.repertoire.any_several:
             offers = np.where(self.all_wanted, can_give, 0)
             self.all_wanted = (offers > 0) & (offers >= np.sort(offers, axis=0)[-self.most_targets, self.index])
 

@@ -162,7 +162,7 @@ class SatisfactionBalance(TwoCoins, Attending):
         points = self.attend(seen)
         if self.equations == "calibrated":
             gifts = None
-            if self.attention == "target" and self.has_several.any():
+            if self.attention == "target" and self.repertoire.any_several:
                 gifts = self.repertoire.targets_of(self.credited) * np.maximum(seen.received, 0)
             self.step(points > 0, np.minimum(self.impact * np.abs(points), 1), self.towards_punishing, gifts)
         elif self.equations == "instantaneous":

@@ -21,7 +21,6 @@ UTILITY, STANDING, ACTION, OWN, OTHER, SITUATION = range(6)
 # As a situation value: fits every situation.
 ANY = -1
 _FIRST_SLOTS = 7
-_ALL = slice(None)
 
 
 @dataclass(slots=True)
@@ -132,10 +131,10 @@ class Memory:
         self.now += later
         self._situation, self._weights = situation, None
 
-    def activations(self, cells: Ints | slice = _ALL) -> Floats:
+    def activations(self, cells: Ints | None = None) -> Floats:
         """Equation 3 without its noise, shaped (slot, seat). There may be a spare last column.
 
-        Only the `cells`, which are places in the flattened array, need be right.
+        If `cells` are given, which are places in the flattened array, only those are right.
         """
         kernels, rules = _compiled("kernels"), self._retrieval
         values = np.empty((self._slots, self._width))
@@ -148,10 +147,10 @@ class Memory:
     def _weighed(self) -> Floats:
         """Equation 2's numerators without noise, scaled so that each action's largest is 1: (slot, seat)."""
         if self._weights is None:
-            self._weights = self._weights_in(_ALL)
+            self._weights = self._weights_in(None)
         return self._weights
 
-    def _weights_in(self, cells: Ints | slice) -> Floats:
+    def _weights_in(self, cells: Ints | None) -> Floats:
         weights = self.activations(cells)
         _compiled("kernels").log_weights(self._instances, 1 / self._retrieval.temperature, self._n_actions, weights)
         weights[:, len(self._counts) :] = 0  # The spare column
@@ -196,10 +195,12 @@ class Memory:
         return values
 
 
-def _in_place(function: np.ufunc, values: Floats, cells: Ints | slice) -> None:
-    flat = values.reshape(-1)
-    chosen = flat[cells]
-    flat[cells] = function(chosen, out=chosen)
+def _in_place(function: np.ufunc, values: Floats, cells: Ints | None) -> None:
+    if cells is None:
+        function(values, out=values)
+    else:
+        flat = values.reshape(-1)
+        flat[cells] = function(flat[cells])
 
 
 @cache

@@ -56,7 +56,7 @@ class Uses:
         if use == len(self._times):
             logs = self._times, self._cells, self._rates
             self._times, self._cells, self._rates = (lengthened(log, 2 * use, axis=0) for log in logs)
-        rates = self._rate_of_kind[kinds, self._seats]
+        rates = self._rate_of_kind[kinds] if isinstance(kinds, int) else self._rate_of_kind[kinds, self._seats]
         self._times[use], self._cells[use] = time, cells
         self._rates[use] = rates if seats is None else np.where(seats, rates, self._endless)
         self._always_all_seats &= seats is None
