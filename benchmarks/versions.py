@@ -10,7 +10,7 @@ from benchmarks.timing import Cost, Version
 REPOSITORY = Path(__file__).parent.parent
 RELEASE_0_1_0 = "6ee3515"
 # Runs shorter than this are repeated, since a moment's disturbance would decide their ratio.
-_SHORT_SECONDS = 3
+_SHORT_SECONDS = 10
 
 
 class Versions:

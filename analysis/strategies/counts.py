@@ -46,8 +46,8 @@ def count_misses(
     histories = sample.histories
     moves = trace[["level", "condition", "participant", "cluster"]].take(sample.rows[histories.scored])
     person = key(moves["level"], moves["condition"], moves["participant"])
-    everyone = np.arange(histories.people)
-    missed = (replay(model, {}, histories.steps(everyone))[histories.scored] < 0.5 for model in strategies)
+    steps = list(histories.steps(np.arange(histories.people)))
+    missed = (replay(model, {}, steps)[histories.scored] < 0.5 for model in strategies)
     misses = np.column_stack([np.bincount(person, each) for each in missed]).astype(int)
     people = moves.take(first_rows(person)).astype("str").assign(choices=np.bincount(person))
     return people.reset_index(drop=True), misses
