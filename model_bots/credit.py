@@ -9,6 +9,7 @@ from games.arrays import Bools, Floats, Ints
 from model_bots import Briefing, Level, Model, Number, Observation
 from model_bots.repertoire import NO_ACT, repertoire_of
 
+MID_RANGE = 0.5  # Of scaled payoffs
 # For a softmax over scaled payoffs.
 SENSITIVITY = Number("log odds for a lead of one payoff range", 5, 0, 1000, search=(0.05, 1000), log=True, spread=0.5)
 IN_GROUP_BIAS = Number(
@@ -53,4 +54,4 @@ class Learner(AnyActs):
         return (payoff - self.briefing.worst) / self.span
 
     def went_well(self, payoff: Floats) -> Bools:
-        return self.scaled(payoff) > 0.5
+        return self.scaled(payoff) > MID_RANGE

@@ -19,6 +19,7 @@ from model_bots.parameters import Number, Option, Parameter, Value
 
 _FOR_THE_WHOLE_BATCH = ("briefing", "repertoire", "_lapses", "_padding", "_uniform")
 PROBABILITY, LOG_ODDS = "probability", "log odds"
+_LARGEST_EXPONENT = 700.0
 
 
 class _Restart(NamedTuple):
@@ -242,5 +243,10 @@ def certainly(actions: Ints, n_actions: int) -> Floats:
 
 def softmax(scores: Floats) -> Floats:
     """Probabilities in proportion to exp(score)."""
-    weights = np.exp(scores - scores.max(axis=0))
-    return weights / weights.sum(axis=0)
+    if len(scores) != 2:
+        weights = np.exp(scores - scores.max(axis=0))
+        return weights / weights.sum(axis=0)
+    # Exponentials take most of the time, and between two actions one will do.
+    odds = np.exp(np.minimum(scores[1] - scores[0], _LARGEST_EXPONENT))
+    first = 1 / (1 + odds)
+    return np.array([first, odds * first])

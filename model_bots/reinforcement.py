@@ -6,7 +6,7 @@ import numpy as np
 
 from games.arrays import Floats, Ints
 from model_bots import COOPERATE, Level, Noise, Number, Observation, Option, certainly, softmax
-from model_bots.credit import SENSITIVITY, Learner
+from model_bots.credit import MID_RANGE, SENSITIVITY, Learner
 from model_bots.repertoire import NO_ACT, ActList
 
 
@@ -32,14 +32,14 @@ class QLearning(Learner):
         moves = min(actions, 2 * len(self.briefing.linked) + 1)
         states = 1 if self.state == "none" else 2 * moves + 1
         self.values = np.full((actions, states, self.n), self.initial / (1 - self.discount))
-        self.now: Ints = np.zeros(self.n, dtype=np.intp)
         self.index = np.arange(self.n)
+        self.now: Ints = self.index  # The present state, as a place in a flattened (state, seat) array
         self.prediction_error: Floats = np.zeros(self.n)
 
     @property
     def q_values(self) -> Floats:
         """Each action's worth in the present state."""
-        return self.values.reshape(len(self.values), -1).take(self.now * self.n + self.index, axis=1)
+        return self.values.reshape(len(self.values), -1).take(self.now, axis=1)
 
     def inner(self) -> dict[str, Floats]:
         return {"q_value": self.q_values, "prediction_error": self.prediction_error}
@@ -51,14 +51,17 @@ class QLearning(Learner):
         repertoire = self.repertoire
         # With a state, discounting carries a late answer back to the act that drew it.
         act, payoff = self.credit(seen) if self.state == "none" else (seen.action, seen.payoff)
-        cell = (act * self.values.shape[1] + self.now) * self.n + self.index
+        values, gain = self.values.reshape(-1), self.scaled(payoff)
+        cell = act * self.values[0].size + self.now
         if self.state == "last_outcome":
             move = seen.action if repertoire.regular else np.minimum(seen.action, self.last_with_own_state)
-            self.now = 1 + 2 * move + self.went_well(payoff)
-        target = self.scaled(payoff) + self.discount * repertoire.legal_only(self.q_values, -np.inf).max(axis=0)
-        old = self.values.take(cell)
-        self.prediction_error = (act != NO_ACT) * (target - old)
-        self.values.put(cell, old + self.rate * self.prediction_error)
+            self.now = (1 + 2 * move + (gain > MID_RANGE)) * self.n + self.index
+        target = gain + self.discount * repertoire.legal_only(self.q_values, -np.inf).max(axis=0)
+        old = values.take(cell)
+        self.prediction_error = target - old
+        if self.state == "none":
+            self.prediction_error *= act != NO_ACT
+        values[cell] = old + self.rate * self.prediction_error
 
 
 def _acts_with_one_target(acts: ActList) -> Ints:
