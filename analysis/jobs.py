@@ -6,6 +6,7 @@ import pickle
 import socket
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Executor
 from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
@@ -13,6 +14,7 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlsplit
+from weakref import WeakSet
 
 from analysis.fingerprint import fingerprint
 from games.errors import InputError
@@ -32,6 +34,8 @@ _IDLE_SECONDS = 300
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # Ray's joblib backend returns nothing until a whole call is done, so it is given this many tasks a worker at a time.
 _RAY_TASKS_A_WORKER = 4
+
+_pools: WeakSet[Executor] = WeakSet()
 
 
 class _Stored(NamedTuple):
@@ -98,6 +102,12 @@ def run_jobs(
         clear_checkpoint(checkpoint)
 
 
+def release_workers() -> None:
+    """Between jobs, free the memory of the processes that would wait for the next."""
+    while _pools:
+        _pools.pop().shutdown(wait=False)
+
+
 def clear_checkpoint(folder: Path) -> None:
     """Remove saved results, and nothing else."""
     for file in folder.glob(f"*{_SUFFIX}*"):
@@ -148,6 +158,7 @@ def _here(
         yield from (_run(function, number, task) for number, task in to_do)
         return
     pool = get_reusable_executor(others, timeout=_IDLE_SECONDS, env=_ONE_THREAD)
+    _pools.add(pool)
     waiting = deque(to_do)
     finished: SimpleQueue[tuple[int, Result, Versions] | BaseException] = SimpleQueue()
 

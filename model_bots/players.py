@@ -78,10 +78,17 @@ class SeatValues:
     def __init__(self, spec: Spec, level: Level, factors: Sequence[Mapping[str, str]], keys: Keys) -> None:
         self._spec, self._level, self._factors, self._keys = spec, level, factors, keys
         self._by_cell: dict[int, dict[str, Any]] = {}
+        self._latest: tuple[Ints, dict[str, Any]] | None = None
 
     def at(self, factors_index: Ints) -> dict[str, Any]:
         """`factors_index` has each bot's place in `factors`."""
         cells = factors_index if self._spec.population else np.zeros(1, dtype=int)
+        # Where matches differ in length, this is asked in almost every round, and mostly with the same answer.
+        if self._latest is None or not np.array_equal(cells, self._latest[0]):
+            self._latest = cells.copy(), self._values_in(cells)
+        return self._latest[1]
+
+    def _values_in(self, cells: Ints) -> dict[str, Any]:
         values: dict[str, Any] = {}
         for cell in np.flatnonzero(np.bincount(cells)).tolist():
             if cell not in self._by_cell:

@@ -146,9 +146,13 @@ class _Chains:
     def posterior(self, chains: Ints) -> Posterior:
         coefficients, covariances = self.population(chains)
         points = np.stack([each[chains] for each in self._points], axis=1)
-        residuals = points - np.array([self._hierarchy.means(own[:: self._thinning]) for own in coefficients])
-        convergence = diagnose(coefficients, covariances)
-        return Posterior(coefficients, covariances, points, residuals.var(axis=(0, 1)), convergence)
+        means, variances = [], []
+        for own_points, own in zip(points, coefficients, strict=True):  # All chains at once would take much memory.
+            residuals = own_points - self._hierarchy.means(own[:: self._thinning])
+            means.append(residuals.mean(axis=0))
+            variances.append(residuals.var(axis=0))
+        residual_variances = np.mean(variances, axis=0) + np.var(means, axis=0)
+        return Posterior(coefficients, covariances, points, residual_variances, diagnose(coefficients, covariances))
 
 
 def diagnose(coefficients: Floats, covariances: Floats) -> Convergence:

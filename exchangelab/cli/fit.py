@@ -59,7 +59,7 @@ def fit(
 ) -> None:
     """Fit models to people's choices, compare them on held-out people, and write a report."""
     from analysis import fitting
-    from analysis.jobs import CHECKPOINT
+    from analysis.jobs import CHECKPOINT, release_workers
 
     common.load_own_models(study)
     models, called = agents.split_off(models)
@@ -97,6 +97,7 @@ def fit(
                     checkpoint=folder / CHECKPOINT,
                     progress=progress,
                 )
+                release_workers()
                 report = fitting.write_fit(result, folder, agents=scored_agents)
                 if scored_agents:
                     write_table(replies := scored_agents.replies(), folder / "replies.csv")

@@ -6,14 +6,16 @@ from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 
 from analysis.fingerprint import fingerprint
-from analysis.jobs import run_jobs
+from analysis.jobs import release_workers, run_jobs
 from games.errors import InputError
 from games.ipd import dilemma
 from model_bots import registry
 from model_bots.spec import Spec
+from tests.live.harness import eventually
 
 MODEL = """
 from model_bots import Model, Number, cooperate_with
@@ -81,6 +83,18 @@ def test_results_come_in_order_and_do_not_depend_on_the_workers():
     assert steps == [(done, 5) for done in range(6)]
     assert {result[2] for result in one} == {os.getpid()}
     assert len({result[2] for result in two} - {os.getpid()}) == 1
+
+
+def test_released_workers_end_and_the_next_job_starts_others():
+    def process_of(_):
+        time.sleep(0.1)
+        return os.getpid()
+
+    for _ in range(2):
+        (worker,) = set(run_jobs(process_of, range(2), workers=2)) - {os.getpid()}
+        process = psutil.Process(worker)
+        release_workers()
+        eventually(lambda process=process: not process.is_running())
 
 
 def test_one_task_starts_no_pool_and_none_gives_nothing():
