@@ -19,7 +19,7 @@ class Sample:
     """The people at one level who have a scored move, in the order of their ids."""
 
     histories: Histories
-    # One row a person: participant, cluster, level, condition (the first met) and choices (the number scored).
+    # By person: participant, cluster, level, condition (the first met) and choices (the number scored).
     people: pd.DataFrame
     # The position in the trace of each (step, person), and -1 past the person's last.
     rows: Ints

@@ -1,4 +1,4 @@
-"""The trace: one row a seat a round. Live sessions, pilots and imported data all end in this table.
+"""The trace: a row for each seat in each round. Live sessions, pilots and imported data all end in this table.
 
 A (session, group, match, round) always has a row for every seat. Text is never missing, only empty.
 """

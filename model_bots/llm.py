@@ -161,11 +161,13 @@ def action_in(text: str, buttons: Mapping[int, str], cut_off: bool = False) -> i
     lines = [line for line in text.rpartition("</think>")[2].splitlines() if _words(line)]
     named, answered = set(), False
     for number, line in enumerate(lines, 1):
+        before_colon, _, after_colon = map(_words, line.rpartition(":"))
         if (words := _words(line)) in actions:
             named.add(actions[words])
             answered = True
-        elif (words := _words(line.rpartition(":")[2])) in actions:
-            named.add(actions[words])
+        elif after_colon in actions:
+            # One button's number with another's label names two.
+            named.update(actions[name] for name in (before_colon, after_colon) if name in actions)
             answered |= number == len(lines) and not cut_off
     return named.pop() if answered and len(named) == 1 else None
 

@@ -227,8 +227,8 @@ def cooperate_with(chance: Floats | Bools) -> Floats:
     """Probabilities for the prisoner's dilemma, from each seat's chance of cooperating."""
     if np.ndim(chance) != 1:
         raise InputError(
-            f"cooperate_with takes one chance a seat, like np.full(self.n, 0.5); got the shape {np.shape(chance)}. "
-            "Average over the draws of any noise first."
+            "cooperate_with takes a chance for each seat, like np.full(self.n, 0.5); got the shape "
+            f"{np.shape(chance)}. Average over the draws of any noise first."
         )
     both = np.empty((2, len(chance)))
     both[0] = chance

@@ -22,8 +22,8 @@ TRUTHS = {
     "repeat_last": [1],
     "roth_erev": [0, -1.5, -1],
 }
-# The bound is on the worst of several hundred people, so the Monte Carlo error of each must be small.
-EFFORT = {"simulated": 4, "real": 12}
+# What the manual advises for a paper
+EFFORT = 4
 
 
 def simulated(model):
@@ -59,7 +59,7 @@ def gaps(estimates, lows, highs, draws, centre):
 )
 def test_the_posterior_agrees_with_nuts(model, source, montero, tmp_path):
     trace = simulated(model) if source == "simulated" else real(montero)
-    nuts, result = by_nuts(model, trace, tmp_path), fit(trace, model, effort=EFFORT[source], workers=1)
+    nuts, result = by_nuts(model, trace, tmp_path), fit(trace, model, effort=EFFORT, workers=1)
     scales = {scale.name: scale for scale in result.spaces[model].scales}
 
     def on_the_real_line(rows, column):

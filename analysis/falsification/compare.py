@@ -143,7 +143,7 @@ def _bands(observed: Floats, simulated: Floats, few: bool = False) -> dict[str, 
 
 
 def _agreement(points: pd.DataFrame) -> pd.DataFrame:
-    """One row a curve. Each point is weighted by the moves behind it."""
+    """A row for each curve. Each point is weighted by the moves behind it."""
     curves = points.groupby(["level", "model", "arm", "measure", "over"], sort=False)
     curve = curves.ngroup().to_numpy()
     weights = (points["weight"] / curves["weight"].transform("sum")).to_numpy()

@@ -140,7 +140,7 @@ def _estimates_from(work: Work, hierarchy: Hierarchy, posterior: Posterior) -> E
 
 
 def individuals(work: Work) -> pd.DataFrame:
-    """One row a person, with a column for each free parameter. What their choices say nothing of is empty."""
+    """A row for each person, and a column for each free parameter. What their choices say nothing of is empty."""
     names = np.array(work.space.names, dtype=str)
     tables = []
     for sample in work.samples:

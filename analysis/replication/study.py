@@ -24,7 +24,7 @@ MAX_GROUP_ROUNDS = 2_000_000
 
 @dataclass(frozen=True)
 class StudyResult:
-    groups: pd.DataFrame  # One row a group: its condition, A's shares of the acts, and the indices
+    groups: pd.DataFrame  # By group: its condition, A's shares of the acts, and the indices
     example: pd.DataFrame  # The first group of the first condition: A's acts or their probabilities, by round
     internal: bool  # Whether those are the model's own probabilities
 
