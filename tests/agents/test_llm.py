@@ -41,7 +41,8 @@ BLOCKS = {"matches": 2, "practice": 1, "execution_noise": 0.3, "vary_within": {"
     [
         *[(text, 1) for text in ("1", " **1.** ", "circle", "1: Circle", "Answer: 1", "Circle (1)")],
         *[(text, 0) for text in ("<think>\n1\n</think>2", "Circle paid 1 last time.\n\n2")],
-        *[(text, None) for text in ("", "3", "12", "1 or 2", "1\n2", "Not Circle", "1 Square", "1: Square", "-1", "1.2")],
+        *[(text, None) for text in ("", "3", "12", "1 or 2", "1\n2", "Not Circle", "-1", "1.2")],
+        *[(text, None) for text in ("1 Square", "1: Square")],
         ("My points so far: 2\nI will take Circle.", None),
         ("I have thought it over.\nChoice: 2\n---", 0),
     ],
