@@ -51,7 +51,7 @@ def _sample(rounds: Rounds, level: Level) -> Sample:
         terms=rounds.terms,
         level=level,
         lengths=lengths,
-        actions=rounds.actions[:, round_of],
+        actions=rounds.actions.take(round_of, axis=1),
         intended=rounds.intended[seats, round_of],
         seats=seats,
         terms_index=rounds.terms_index[round_of],

@@ -7,6 +7,7 @@ by which a later run knows its own, unchanged work.
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -17,6 +18,8 @@ from games.errors import InputError
 
 RECEIPTS = ".exchangelab"
 _BLOCK_BYTES = 1 << 20
+# Before a command starts, a larger file is checked by its size alone. It is read whole before it is replaced.
+_LARGE_BYTES = 100_000_000
 
 
 @dataclass
@@ -48,7 +51,7 @@ class Claim:
         self.earlier_report += present
         return path
 
-    def objection(self, path: Path) -> str | None:
+    def objection(self, path: Path, at_start: bool = False) -> str | None:
         """Why `path` must not be replaced."""
         if not path.exists():
             return None
@@ -56,17 +59,23 @@ class Claim:
             return "is a folder"
         if self._is_input(path):
             return "is an input of this command"
-        if self.force or self.owns(path):
+        if self.force or self.owns(path, at_start):
             return None
         return f"was not written by `{self.command}`, or has changed since"
 
-    def owns(self, path: Path) -> bool:
+    def owns(self, path: Path, at_start: bool = False) -> bool:
         receipt = _receipt_of(path)
-        return path.is_file() and receipt.is_file() and receipt.read_bytes() == self._receipt_for(path)
+        if not (path.is_file() and receipt.is_file()):
+            return False
+        if at_start and path.stat().st_size > _LARGE_BYTES:
+            return receipt.read_bytes().startswith(self._command_and_size(path))
+        return receipt.read_bytes() == self._receipt_for(path)
 
-    def record(self, path: Path) -> None:
-        with replacing(_receipt_of(path)) as scratch:
-            scratch.write_bytes(self._receipt_for(path))
+    def before_replacing(self, path: Path, new: Path) -> tuple[str | None, bytes]:
+        """The objection to replacing `path`, and the receipt for the `new` file. Each reads a file, side by side."""
+        with ThreadPoolExecutor(1) as thread:
+            receipt = thread.submit(self._receipt_for, new)
+            return self.objection(path), receipt.result()
 
     def remove_leftovers(self) -> None:
         written = {path.resolve() for path in self.written}
@@ -84,7 +93,7 @@ class Claim:
         return any(source.exists() and path.samefile(source) for source in self.inputs)
 
     def _refuse_clashes(self, paths: list[Path]) -> None:
-        clashes = {path: objection for path in paths if (objection := self.objection(path))}
+        clashes = {path: objection for path in paths if (objection := self.objection(path, at_start=True))}
         if not clashes:
             return
         reasons = " ".join(f"{path} {objection}." for path, objection in clashes.items())
@@ -97,7 +106,10 @@ class Claim:
         with path.open("rb") as file:
             while block := file.read(_BLOCK_BYTES):
                 checksum = zlib.crc32(block, checksum)
-        return f"{self.command}\n{path.stat().st_size} bytes, CRC-32 {checksum:08x}\n".encode()
+        return self._command_and_size(path) + f"CRC-32 {checksum:08x}\n".encode()
+
+    def _command_and_size(self, path: Path) -> bytes:
+        return f"{self.command}\n{path.stat().st_size} bytes, ".encode()
 
 
 _current_claim: ContextVar[Claim | None] = ContextVar("claim", default=None)
@@ -127,7 +139,7 @@ def output_file(path: Path) -> Iterator[Path]:
     claim = _current_claim.get()
     with _scratch_for(path) as scratch:
         yield scratch
-        objection = claim.objection(path) if claim else None
+        objection, receipt = claim.before_replacing(path, scratch) if claim else (None, b"")
         if objection is None:
             try:
                 scratch.replace(path)
@@ -146,7 +158,8 @@ def output_file(path: Path) -> Iterator[Path]:
     if diversion:
         claim.diversions.append(diversion)
     else:
-        claim.record(path)
+        with replacing(_receipt_of(path)) as scratch:
+            scratch.write_bytes(receipt)
 
 
 @contextmanager

@@ -61,6 +61,15 @@ def test_a_file_that_appears_during_the_work_is_kept_and_so_is_the_work(tmp_path
     assert contents(tmp_path) == {"effects.csv": "mine", "effects-2.csv": "new"}
 
 
+def test_a_large_file_whose_edit_kept_its_size_is_kept_too(tmp_path, monkeypatch):
+    monkeypatch.setattr("games.outputs._LARGE_BYTES", 2)
+    run(tmp_path, text="old")
+    (tmp_path / "effects.csv").write_text("own")
+    with pytest.raises(InputError, match=r"new version is in .*effects-2\.csv"):
+        run(tmp_path)
+    assert contents(tmp_path) == {"effects.csv": "own", "effects-2.csv": "new"}
+
+
 def test_finished_work_survives_a_file_that_excel_holds_open(tmp_path, monkeypatch):
     run(tmp_path, text="old")
     replace = Path.replace
