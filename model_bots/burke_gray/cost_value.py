@@ -3,8 +3,14 @@
 import numpy as np
 
 from games.arrays import Floats
-from model_bots import Level, Number, Observation, certainly
+from model_bots import Level, Number, Observation
 from model_bots.burke_gray.base import FIRMNESS, Attending
+from model_bots.repertoire import ActList
+
+
+def _only_that_act(acts: ActList) -> Floats:
+    """(action, credited action), with a last column of zeros, which NO_ACT picks."""
+    return np.eye(acts.n_actions, acts.n_actions + 1)
 
 
 class CostValue(Attending):
@@ -47,7 +53,7 @@ class CostValue(Attending):
 
     def credit(self, seen: Observation) -> None:
         points = self.attend(seen)
-        credited = certainly(self.credited, len(self.costs))
+        credited = self.repertoire.look_up(_only_that_act, self.credited)
         self.costs += credited * (self.effort - np.minimum(points, 0))
         self.values += credited * np.maximum(points, 0)
         if self.repertoire.any_several:
