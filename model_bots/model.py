@@ -216,7 +216,7 @@ class Model(ABC):
 
 
 def _indexes_own_seat(state: NDArray[Any]) -> bool:
-    """An index into a flattened (row, seat) array is row × n + seat. A look at the last seat rules out most arrays."""
+    """An index into a flattened (row, seat) array is row × n + seat. Its two ends rule out most other arrays."""
     n = state.shape[-1]
     if state.dtype.kind != "i" or not state.size or state.item(0) % n or state.item(-1) % n != n - 1:
         return False

@@ -55,7 +55,7 @@ def test_every_built_in_model_goes_on_as_if_it_had_learnt_alone(name):
         pasts = [random_past(games, seat, rng) for seat in seats]
         together = [Bot(spec, Level.CULTURAL, 3, table, seat) for table, seat in enumerate(seats)]
         catch_up(together, pasts)
-        for table in (0, 7, 14):
+        for table in (0, 7, 14, 15):
             seat = seats[table]
             alone = Bot(spec, Level.CULTURAL, 3, table, seat)
             chances_along(alone, pasts[table])
